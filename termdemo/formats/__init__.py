@@ -1,0 +1,1 @@
+"""Speaker turns and corrected labels in; annotations out."""

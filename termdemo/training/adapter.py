@@ -1,0 +1,136 @@
+"""Fit the end-of-turn LoRA adapter, with the published score and loss."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peft
+import torch
+import transformers
+from sklearn.metrics import average_precision_score
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from termdemo.hardware import best_device, compute_dtype, mixed_precision
+from termdemo.scoring.prompt import END_OF_TURN, end_of_turn_logit, tokenise
+from termdemo.text import Message
+from termdemo.training.corpus import Corpus
+from termdemo.training.loop import Schedule, fit
+from termdemo.training.passages import Label, Passage, draw_passages
+from termdemo.training.settings import Settings
+
+ROW_TOKENS = 288
+VALIDATION_ROWS = 12  # For each corpus.
+HEADLESS_SHARE = 0.15  # Of long passages; long input loses the template's opening when it is cut on the left.
+
+
+@dataclass
+class Row:
+    """Several passages in one sequence. They share the template's opening (owner 0) and do not see each other."""
+
+    tokens: list[int]
+    positions: list[int]
+    owners: list[int]  # Negative for a passage that does not see the opening either.
+    labels: list[tuple[int, Label]] = field(default_factory=list)
+
+
+def pack(passages: Sequence[Passage], tokenizer: Any, rng: random.Random, most_labels: int | None = None) -> list[Row]:
+    openings = [tokenise(tokenizer, [Message(("a",), judged)])[0] for judged in (True, False)]
+    opening = list(commonprefix(openings))
+    room = ROW_TOKENS - len(opening)
+    rows: list[Row] = []
+    for owner, passage in enumerate(passages, start=1):
+        tokens, word_ends = tokenise(tokenizer, passage.dialogue)
+        first = max(len(opening), len(tokens) - room)
+        body = tokens[first:]
+        fitting = (
+            row
+            for row in rows[-20:]
+            if len(row.tokens) + len(body) <= ROW_TOKENS and len(row.labels) < (most_labels or ROW_TOKENS)
+        )
+        if (row := next(fitting, None)) is None:
+            rows.append(row := Row(list(opening), list(range(len(opening))), [0] * len(opening)))
+        shift = len(row.tokens) - first
+        row.labels += [(word_ends[x.word] + shift, x) for x in passage.labels if word_ends[x.word] >= first]
+        headless = first > len(opening) or (len(body) > 100 and rng.random() < HEADLESS_SHARE)
+        row.tokens += body
+        row.positions += range(len(opening), len(opening) + len(body))
+        row.owners += [-owner if headless else owner] * len(body)
+    return [row for row in rows if row.labels]
+
+
+def row_logits(model: Any, row: Row, end_token: int) -> Tensor:
+    """[labels]: one pass scores every labelled word."""
+    tokens, positions, owners = (torch.tensor(x, device=model.device) for x in (row.tokens, row.positions, row.owners))
+    sees = ((owners[:, None] == owners) | ((owners[:, None] > 0) & (owners == 0))).tril()
+    mask = torch.where(sees, 0.0, -torch.inf).to(model.dtype)
+    labelled = torch.tensor([index for index, _ in row.labels], device=model.device)
+    with mixed_precision():
+        logits = model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            attention_mask=mask[None, None],
+            logits_to_keep=labelled,
+            use_cache=False,
+        ).logits
+    return end_of_turn_logit(logits[0], end_token)
+
+
+def fit_adapter(
+    fitted: Sequence[Corpus], validating: Sequence[Corpus], settings: Settings, start: Path | None, work: Path
+) -> tuple[peft.PeftModel, np.ndarray, np.ndarray]:
+    """The adapter with the best mean PR-AUC over the corpora, and its validation logits and labels."""
+    base_name = peft.PeftConfig.from_pretrained(str(start)).base_model_name_or_path if start else settings.text_encoder
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base_name)
+    end_token = tokenizer.convert_tokens_to_ids(END_OF_TURN)
+    # On a processor, plain matrix products differentiate faster than the fused attention kernel.
+    base = transformers.AutoModelForCausalLM.from_pretrained(
+        base_name, dtype=compute_dtype(), attn_implementation="eager"
+    ).to(best_device())
+    torch.manual_seed(settings.seed)
+    layers = base.config.num_hidden_layers
+    lora = peft.LoraConfig(
+        r=16,
+        lora_alpha=32,
+        lora_dropout=settings.lora_dropout,
+        target_modules=list(settings.lora_modules),
+        layers_to_transform=list(range(layers - round(settings.lora_depth * layers), layers)),
+        task_type="CAUSAL_LM",
+    )
+    model: Any = (
+        peft.PeftModel.from_pretrained(base, start, is_trainable=True) if start else peft.get_peft_model(base, lora)
+    )
+
+    rng = random.Random(settings.seed)
+    passages = [p for c in fitted for p in draw_passages(c, c.passes * settings.epochs, rng, settings.truncate)]
+    rng.shuffle(passages)
+    # The published batch is counted in examples; ours in rows.
+    rows = pack(passages, tokenizer, rng, most_labels=8 if settings.truncate else None)
+    rows_per_step = settings.batch_size // 8 if settings.truncate else settings.batch_size
+    checks = [pack(draw_passages(c, 1, rng, settings.truncate), tokenizer, rng)[:VALIDATION_ROWS] for c in validating]
+
+    def loss_at(step: int) -> Tensor:
+        batch = rows[step * rows_per_step : (step + 1) * rows_per_step]
+        logits = torch.cat([row_logits(model, row, end_token) for row in batch])
+        targets, weights = logits.new_tensor([(x.terminal, x.weight) for row in batch for _, x in row.labels]).T
+        return binary_cross_entropy_with_logits(logits, targets, weights)
+
+    def predict(some_rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+        logits = torch.cat([row_logits(model, row, end_token) for row in some_rows]).cpu().numpy()
+        truth, given = np.array([(x.terminal, x.given) for row in some_rows for _, x in row.labels]).T
+        kept = given if len(set(truth[given])) == 2 else np.ones_like(given)
+        return logits[kept], truth[kept]
+
+    def validate() -> float:  # Not the loss: choosing by that collapses to the prior.
+        return float(np.mean([average_precision_score(*predict(check)[::-1]) for check in checks if check]))
+
+    steps = -(-len(rows) // rows_per_step)
+    schedule = Schedule(steps, settings.learning_rate, max(1, steps // 6), settings.seed)
+    fit(model, loss_at, validate, schedule, work / "adapter.pt")
+    with torch.no_grad():
+        logits, truth = zip(*(predict(check) for check in checks if check), strict=True)
+    return model, np.concatenate(logits), np.concatenate(truth)

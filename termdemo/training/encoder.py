@@ -1,0 +1,99 @@
+"""Tune the causal audio encoder (LoRA) together with an audio-only classifier.
+
+Labels alone are too few to repair what the causal mask breaks. So the encoder also learns to reproduce, from degraded
+audio, the states that the untouched encoder gets from clean audio with the future in view.
+"""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peft
+import torch
+from sklearn.metrics import roc_auc_score
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, dropout
+from tqdm import tqdm
+
+from termdemo.hardware import best_device, compute_dtype, mixed_precision
+from termdemo.scoring.causal_encoder import STEP_FRAMES, CausalEncoder, Past
+from termdemo.training.loop import Schedule, fit
+from termdemo.training.settings import Settings
+from termdemo.training.splices import ROW_STEPS, Row, Splicer
+
+RANK = 32
+ROWS_PER_STEP = 4
+TAUGHT_ROWS = 2
+VALIDATION_ROWS = 64  # For each corpus.
+TEACHER_WEIGHT = 1.0
+LINEAR_LAYERS = r".*\.(query|key|value|out|mlp\.0|mlp\.2)"
+
+
+def stacked(rows: Sequence[Row], field: str) -> Tensor:
+    return torch.from_numpy(np.stack([getattr(row, field) for row in rows])).to(best_device())
+
+
+def tune_encoder(
+    encoder: CausalEncoder, head: Any, fitted: Splicer, validating: Sequence[Splicer], settings: Settings, work: Path
+) -> dict[str, Tensor]:
+    """Train `head` in place, and return the encoder's change as pairs of factors: `NAME.up @ NAME.down`."""
+    student = copy.deepcopy(encoder).to(best_device())
+    for layer in student.modules():
+        if isinstance(layer, nn.Linear):
+            layer.to(compute_dtype())
+    teacher = copy.deepcopy(student)
+    torch.manual_seed(settings.seed)
+    peft.inject_adapter_in_model(peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules=LINEAR_LAYERS), student)
+    for parameter in student.parameters():
+        if parameter.requires_grad:
+            parameter.data = parameter.data.float()
+    head.to(best_device())
+    positions = len(student.whisper.positional_embedding)
+
+    def states(model: CausalEncoder, samples: Tensor, first_frame: int) -> Tensor:
+        with mixed_precision():
+            return model.states(samples, Past(first_frame), causal=model is student)[0].float()
+
+    checks = [[splicer.row((1, number)) for number in range(VALIDATION_ROWS)] for splicer in validating]
+    with torch.no_grad():
+        sample = states(student, stacked([fitted.row((2, number)) for number in range(16)], "samples"), 0)
+        spread = sample.std((0, 1)) + 0.1 * sample.std((0, 1)).mean()
+        if not head.audio[0].mean.any():
+            head.audio[0].measure(student.pool(sample)[0].flatten(0, 1))
+
+    def loss_at(step: int) -> Tensor:
+        rows = [fitted.row((0, settings.seed, step, number)) for number in range(ROWS_PER_STEP)]
+        first_frame = STEP_FRAMES * int(torch.randint(positions // STEP_FRAMES, ()))
+        heard = states(student, stacked(rows, "samples"), first_frame)
+        vectors = student.pool(heard)[0]
+        mean = head.audio[0].mean
+        logits = head(mean + dropout(vectors - mean, 0.2), None)
+        weight, targets = stacked(rows, "weight"), 0.02 + 0.96 * stacked(rows, "terminal")
+        loss = binary_cross_entropy_with_logits(logits, targets, weight, reduction="sum") / (10 * ROWS_PER_STEP)
+        if first_frame + ROW_STEPS * STEP_FRAMES > positions:  # The teacher has never seen its positions wrap.
+            return loss
+        with torch.no_grad():
+            taught = states(teacher, stacked(rows[:TAUGHT_ROWS], "clean"), first_frame)
+        return loss + TEACHER_WEIGHT * ((heard[:TAUGHT_ROWS] - taught) / spread).square().mean()
+
+    def area_under_curve(rows: Sequence[Row]) -> float:
+        heard = [states(student, stacked([row], "samples"), 35 * STEP_FRAMES * at) for at, row in enumerate(rows)]
+        judged = stacked(rows, "judged")
+        logits = head(student.pool(torch.cat(heard))[0][judged], None)
+        return float(roc_auc_score(stacked(rows, "terminal")[judged].cpu(), logits.cpu()))
+
+    def validate() -> float:
+        areas = [area_under_curve(rows) for rows in checks]
+        tqdm.write("AUC by corpus: " + ", ".join(f"{area:.3f}" for area in areas))
+        return float(np.nanmean(areas))
+
+    steps = max(1, round(settings.epochs * fitted.rows_per_epoch / ROWS_PER_STEP))
+    schedule = Schedule(steps, settings.learning_rate, max(1, steps // 10), settings.seed)
+    fit(nn.ModuleList([student, head]), loss_at, validate, schedule, work / "encoder.pt")
+    return {
+        name.replace("lora_A.default.weight", "down").replace("lora_B.default.weight", "up"): weight.detach().cpu()
+        for name, weight in student.whisper.named_parameters()
+        if "lora_" in name
+    }

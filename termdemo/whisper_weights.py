@@ -1,0 +1,95 @@
+"""The Hub's Whisper checkpoints in openai-whisper's modules, and the encoder pass that all users of them share."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
+
+from termdemo.hub import fetch
+
+FILES = ("config.json", "generation_config.json", "model.safetensors")
+RENAMES = {
+    "embed_positions.weight": "positional_embedding",
+    "embed_tokens": "token_embedding",
+    "layers.": "blocks.",
+    "self_attn_layer_norm": "attn_ln",
+    "encoder_attn_layer_norm": "cross_attn_ln",
+    "final_layer_norm": "mlp_ln",
+    "self_attn": "attn",
+    "encoder_attn": "cross_attn",
+    "q_proj": "query",
+    "k_proj": "key",
+    "v_proj": "value",
+    "out_proj": "out",
+    "fc1": "mlp.0",
+    "fc2": "mlp.2",
+}
+
+
+def read_dimensions(source: str) -> ModelDimensions:
+    config = json.loads((fetch(source, FILES) / "config.json").read_text())
+    return ModelDimensions(
+        n_mels=config["num_mel_bins"],
+        n_audio_ctx=config["max_source_positions"],
+        n_audio_state=config["d_model"],
+        n_audio_head=config["encoder_attention_heads"],
+        n_audio_layer=config["encoder_layers"],
+        n_vocab=config["vocab_size"],
+        n_text_ctx=config["max_target_positions"],
+        n_text_state=config["d_model"],
+        n_text_head=config["decoder_attention_heads"],
+        n_text_layer=config["decoder_layers"],
+    )
+
+
+def fill(module: nn.Module, source: str, part: str, last_norm: str) -> Any:
+    weights = {}
+    with safe_open(fetch(source, FILES) / "model.safetensors", "pt") as file:
+        for key in file.keys():  # noqa: SIM118
+            _, found, name = key.partition(f"{part}.")
+            for old, new in {**RENAMES, "layer_norm": last_norm}.items():
+                name = name.replace(old, new)
+            if found:
+                weights[name] = file.get_tensor(key).float()
+    module.load_state_dict(weights, assign=True)
+    return module.requires_grad_(False).eval()
+
+
+def load_encoder(source: str) -> Any:
+    size = read_dimensions(source)
+    module = AudioEncoder(size.n_mels, size.n_audio_ctx, size.n_audio_state, size.n_audio_head, size.n_audio_layer)
+    return fill(module, source, "encoder", "ln_post")
+
+
+def load_decoder(source: str) -> Any:
+    size = read_dimensions(source)
+    module = TextDecoder(size.n_vocab, size.n_text_ctx, size.n_text_state, size.n_text_head, size.n_text_layer)
+    return fill(module, source, "decoder", "ln")
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """[batch, time, width] to [batch, head, time, width / heads]."""
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def self_attention(block: Any, x: Tensor, attend: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
+    """A block's self-attention step, with the caller's own masking and caching in `attend(query, key, value)`."""
+    normed, layer = block.attn_ln(x), block.attn
+    heads = (split_heads(project(normed), layer.n_head) for project in (layer.query, layer.key, layer.value))
+    return x + layer.out(attend(*heads).transpose(1, 2).flatten(2))
+
+
+def feed_forward(block: Any, x: Tensor) -> Tensor:
+    return x + block.mlp(block.mlp_ln(x))
+
+
+def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+    if query.dtype == torch.float32 or query.is_cuda:
+        return nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    # On a processor, the fused kernel is slower in bf16 than two plain products.
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    return (scores if mask is None else scores + mask.to(scores.dtype)).softmax(-1) @ value

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import torch
@@ -44,6 +45,15 @@ def read_dimensions(source: str) -> ModelDimensions:
         n_text_head=config["decoder_attention_heads"],
         n_text_layer=config["decoder_layers"],
     )
+
+
+def read_alignment_heads(source: str) -> list[tuple[int, int]]:
+    """(layer, head) of the cross-attention heads that follow the audio; if none are named, the upper layers' heads."""
+    file, size = fetch(source, FILES) / "generation_config.json", read_dimensions(source)
+    named = json.loads(file.read_text()).get("alignment_heads", []) if file.exists() else []
+    upper = product(range(size.n_text_layer // 2, size.n_text_layer), range(size.n_text_head))
+    # A distilled checkpoint may still name its teacher's layers.
+    return [(layer, head) for layer, head in named if layer < size.n_text_layer] or list(upper)
 
 
 def fill(module: nn.Module, source: str, part: str, last_norm: str) -> Any:

@@ -24,6 +24,9 @@ CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,gsm,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,rm,"
     "w64,wav,wv"
 )
+AUDIO_SUFFIXES = frozenset(
+    [".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".avi", ".bwf", ".caf", ".flac", ".flv", ".gsm", ".m2ts", ".m4a", ".m4b", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpeg", ".mpg", ".mxf", ".oga", ".ogg", ".opus", ".rm", ".sph", ".ts", ".w64", ".wav", ".webm", ".wma", ".wmv", ".wv"]
+)
 
 Source = str | os.PathLike | tuple[int, Any]
 

@@ -4,7 +4,6 @@ import os
 from functools import cache
 
 import torch
-from torch import Tensor, nn
 
 from termdemo.errors import InputError
 

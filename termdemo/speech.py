@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 
 from termdemo.audio import SAMPLE_RATE
+from termdemo.level import Leveller, whole_steps
 
 PAUSE_SECONDS = 0.2
 FRAME_SAMPLES = 512
@@ -65,3 +66,12 @@ class SpeechDetector:
                 self.spans.append(Span(start, now))
             known.append((now, self.spans[-1] if self.spans else None))
         return known
+
+
+def find_speech(samples: np.ndarray) -> list[Span]:
+    """The spans of a whole recording that is not levelled yet. The last may end a little after it does."""
+    leveller, detector = Leveller(), SpeechDetector()
+    piece = 60 * SAMPLE_RATE
+    for at in range(0, len(samples) + 1, piece):
+        detector.feed(leveller.level(whole_steps(samples[at : at + piece], 3 * (at + piece > len(samples)))))
+    return detector.spans

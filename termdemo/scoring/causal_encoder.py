@@ -95,6 +95,7 @@ class CausalEncoder(nn.Module):
         means = [(sum_until(near) - sum_until(far)) / (far - near) for near, far in POOLS]
         return torch.cat(means, -1), history[:, 1 - POOLED_STEPS :]
 
+    @torch.inference_mode()
     def encode(self, samples: Tensor, past: Past | None, wanted: Tensor) -> tuple[Tensor, Past]:
         """The next whole steps of levelled samples to [wanted step, self.width]."""
         steps, past = self.states(samples[None].to(self.window.device), past or Past())

@@ -44,8 +44,8 @@ class Classifier(nn.Module):
             layers = nn.Linear(width, hidden // 2) if kind == "ef" else three_layers(width, hidden)
             return nn.Sequential(Standardise(width), layers)
 
-        self.audio = branch(audio_width) if kind != "to" else None
-        self.text = branch(text_width) if kind != "ao" else None
+        self.audio: Any = branch(audio_width) if kind != "to" else None
+        self.text: Any = branch(text_width) if kind != "ao" else None
         if kind == "ef":
             self.fusion: nn.Module = nn.Sequential(nn.GELU(), nn.Dropout(DROPOUT), three_layers(hidden, hidden))
         elif kind == "lf":
@@ -55,6 +55,9 @@ class Classifier(nn.Module):
 
     def forward(self, audio: Tensor | None, text: Tensor | None) -> Tensor:
         """[..., audio width] and [..., text width] to logits [...]."""
-        outputs = torch.cat([branch(x) for branch, x in ((self.audio, audio), (self.text, text)) if branch], -1)
-        logits = self.fusion(outputs)[..., 0] if self.kind in ("ef", "lf") else outputs.mean(-1)
+        return self.fuse(torch.cat([branch(x) for branch, x in ((self.audio, audio), (self.text, text)) if branch], -1))
+
+    def fuse(self, parts: Tensor) -> Tensor:
+        """The branches' outputs, side by side, to logits."""
+        logits = self.fusion(parts)[..., 0] if self.kind in ("ef", "lf") else parts.mean(-1)
         return logits * self.calibration[0] + self.calibration[1]

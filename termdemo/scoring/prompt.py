@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -11,6 +12,8 @@ from termdemo.text import Message, normalise
 
 END_OF_TURN = "<|im_end|>"
 PLACEHOLDER = "\ue000"  # A private-use character, which no chat template holds.
+
+Passages = Sequence[tuple[Sequence[Message], Sequence[int]]]  # Dialogues, each with the indices of its words to score.
 
 
 def tokenise(tokenizer: Any, dialogue: Sequence[Message]) -> tuple[list[int], list[int]]:
@@ -26,6 +29,11 @@ def tokenise(tokenizer: Any, dialogue: Sequence[Message]) -> tuple[list[int], li
     encoded = tokenizer("".join(pieces), add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     token_starts = [start for start, _ in encoded["offset_mapping"]]
     return encoded["input_ids"], [bisect_left(token_starts, end) - 1 for end in word_ends]
+
+
+def opening_tokens(tokenizer: Any) -> list[int]:
+    """What the template puts before every dialogue, whoever begins."""
+    return list(commonprefix([tokenise(tokenizer, [Message(("a",), judged)])[0] for judged in (True, False)]))
 
 
 def end_of_turn_logit(logits: Tensor, end_token: int) -> Tensor:

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,15 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from termdemo.hardware import best_device, compute_dtype, mixed_precision
-from termdemo.scoring.prompt import END_OF_TURN, end_of_turn_logit, tokenise
-from termdemo.text import Message
+from termdemo.scoring.prompt import END_OF_TURN, end_of_turn_logit, opening_tokens, tokenise
 from termdemo.training.corpus import Corpus
+from termdemo.training.frozen import accelerate_frozen
 from termdemo.training.loop import Schedule, fit
 from termdemo.training.passages import Label, Passage, draw_passages
 from termdemo.training.settings import Settings
 
 ROW_TOKENS = 288
-VALIDATION_ROWS = 12  # For each corpus.
+VALIDATION_ROWS = 10  # For each corpus.
 HEADLESS_SHARE = 0.15  # Of long passages; long input loses the template's opening when it is cut on the left.
 
 
@@ -39,8 +38,7 @@ class Row:
 
 
 def pack(passages: Sequence[Passage], tokenizer: Any, rng: random.Random, most_labels: int | None = None) -> list[Row]:
-    openings = [tokenise(tokenizer, [Message(("a",), judged)])[0] for judged in (True, False)]
-    opening = list(commonprefix(openings))
+    opening = opening_tokens(tokenizer)
     room = ROW_TOKENS - len(opening)
     rows: list[Row] = []
     for owner, passage in enumerate(passages, start=1):
@@ -104,6 +102,7 @@ def fit_adapter(
     model: Any = (
         peft.PeftModel.from_pretrained(base, start, is_trainable=True) if start else peft.get_peft_model(base, lora)
     )
+    accelerate_frozen(model)
 
     rng = random.Random(settings.seed)
     passages = [p for c in fitted for p in draw_passages(c, c.passes * settings.epochs, rng, settings.truncate)]
@@ -129,7 +128,7 @@ def fit_adapter(
         return float(np.mean([average_precision_score(*predict(check)[::-1]) for check in checks if check]))
 
     steps = -(-len(rows) // rows_per_step)
-    schedule = Schedule(steps, settings.learning_rate, max(1, steps // 6), settings.seed)
+    schedule = Schedule(steps, settings.learning_rate, max(1, -(-steps // 4)), settings.seed)
     fit(model, loss_at, validate, schedule, work / "adapter.pt")
     with torch.no_grad():
         logits, truth = zip(*(predict(check) for check in checks if check), strict=True)

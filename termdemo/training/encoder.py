@@ -17,8 +17,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout
 from tqdm import tqdm
 
-from termdemo.hardware import best_device, compute_dtype, mixed_precision
+from termdemo.accelerate import accelerate
+from termdemo.hardware import best_device, mixed_precision
 from termdemo.scoring.causal_encoder import STEP_FRAMES, CausalEncoder, Past
+from termdemo.training.frozen import accelerate_frozen
 from termdemo.training.loop import Schedule, fit
 from termdemo.training.settings import Settings
 from termdemo.training.splices import ROW_STEPS, Row, Splicer
@@ -26,7 +28,7 @@ from termdemo.training.splices import ROW_STEPS, Row, Splicer
 RANK = 32
 ROWS_PER_STEP = 4
 TAUGHT_ROWS = 2
-VALIDATION_ROWS = 64  # For each corpus.
+VALIDATION_ROWS = 48  # For each corpus.
 TEACHER_WEIGHT = 1.0
 LINEAR_LAYERS = r".*\.(query|key|value|out|mlp\.0|mlp\.2)"
 
@@ -40,15 +42,10 @@ def tune_encoder(
 ) -> dict[str, Tensor]:
     """Train `head` in place, and return the encoder's change as pairs of factors: `NAME.up @ NAME.down`."""
     student = copy.deepcopy(encoder).to(best_device())
-    for layer in student.modules():
-        if isinstance(layer, nn.Linear):
-            layer.to(compute_dtype())
-    teacher = copy.deepcopy(student)
+    teacher: Any = accelerate(copy.deepcopy(student))
     torch.manual_seed(settings.seed)
     peft.inject_adapter_in_model(peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules=LINEAR_LAYERS), student)
-    for parameter in student.parameters():
-        if parameter.requires_grad:
-            parameter.data = parameter.data.float()
+    accelerate_frozen(student)
     head.to(best_device())
     positions = len(student.whisper.positional_embedding)
 
@@ -90,7 +87,7 @@ def tune_encoder(
         return float(np.nanmean(areas))
 
     steps = max(1, round(settings.epochs * fitted.rows_per_epoch / ROWS_PER_STEP))
-    schedule = Schedule(steps, settings.learning_rate, max(1, steps // 10), settings.seed)
+    schedule = Schedule(steps, settings.learning_rate, max(1, -(-steps // 5)), settings.seed)
     fit(nn.ModuleList([student, head]), loss_at, validate, schedule, work / "encoder.pt")
     return {
         name.replace("lora_A.default.weight", "down").replace("lora_B.default.weight", "up"): weight.detach().cpu()

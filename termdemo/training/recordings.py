@@ -7,8 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from termdemo.audio import SAMPLE_RATE, load_audio
-from termdemo.level import Leveller, whole_steps
-from termdemo.speech import SpeechDetector
+from termdemo.speech import find_speech
 from termdemo.training.corpus import SENTENCE_ENDS, Conversation, Corpus, Utterance
 
 SENTENCE_MARGIN_SECONDS = 0.4  # So near a sentence's end, "mid-phrase" is no longer certain.
@@ -46,9 +45,7 @@ def lay_out(conversation: Conversation, samples: np.ndarray) -> Recording:
     duration = len(samples) / SAMPLE_RATE
     timed = [(u, u.start, u.end) for u in conversation.utterances if u.start is not None and u.end is not None]
     if not timed:
-        detector = SpeechDetector()
-        detector.feed(Leveller().level(whole_steps(samples, 3)))
-        spans = detector.spans
+        spans = find_speech(samples)
         start, end = (spans[0].start, min(spans[-1].end, duration)) if spans else (0.0, duration)
         timed = [(conversation.utterances[-1], start, end)]
     starts = np.sort([start for _, start, _ in timed] + [duration])

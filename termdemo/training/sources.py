@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from termdemo.audio import AUDIO_SUFFIXES
 from termdemo.errors import InputError
 from termdemo.formats.labels import LABEL_SUFFIXES, linked_media, read_labels
 from termdemo.formats.table import read_rows
@@ -15,7 +16,6 @@ LABELS = {
     **dict.fromkeys(["1", "1.0", "true", "yes", "terminal", "complete", "vrai"], True),
     **dict.fromkeys(["0", "0.0", "false", "no", "non-terminal", "incomplete", "faux"], False),
 }
-AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".mp2", ".m4a", ".aac", ".ogg", ".opus", ".webm", ".mp4", ".aiff", ".wma"}
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, Conversation]]:

@@ -1,0 +1,5 @@
+import sys
+
+from termdemo.cli import main
+
+sys.exit(main())

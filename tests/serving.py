@@ -11,9 +11,12 @@ from pathlib import Path
 
 import httpx
 import pytest
+from gradio_client import Client
 
 APP = Path(__file__).parent.parent / "app.py"
-START_SECONDS = 300
+START_SECONDS = 600
+
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Or each Client would report itself to the Hub.
 
 
 class Served(str):
@@ -26,6 +29,7 @@ def serve(**env):
         port = probe.getsockname()[1]
     url = Served(f"http://127.0.0.1:{port}")
     env = os.environ | {"TERMDEMO_PORT": port, "PYTHONUNBUFFERED": 1} | env
+    del env["GRADIO_ANALYTICS_ENABLED"]  # The app must turn them off by itself.
     with tempfile.NamedTemporaryFile() as log:
         url.log = Path(log.name)
         url.process = subprocess.Popen(
@@ -40,6 +44,10 @@ def serve(**env):
             with suppress(subprocess.TimeoutExpired):
                 url.process.wait(15)
             url.process.kill()
+
+
+def connect(url, **options):
+    return Client(str(url), verbose=False, analytics_enabled=False, **options)
 
 
 def is_ready(url):

@@ -8,11 +8,11 @@ from termdemo.web.settings import ServerSettings, flag_of, variable_of
 
 def add_arguments(parser: ArgumentParser) -> None:
     for each in fields(ServerSettings):
-        default = f"{each.default:g}" if isinstance(each.default, float) else each.default or "none"
+        default = f"; default {each.default:g}" if each.default else ""
         parser.add_argument(
             flag_of(each.name),
             metavar="TEXT" if isinstance(each.default, str) else "N",
-            help=f"{each.metadata['meaning']} (default: ${variable_of(each.name)}, else {default})",
+            help=f"{each.metadata['meaning']} ({variable_of(each.name)}{default})",
         )
 
 

@@ -22,23 +22,30 @@ def flag_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class ServerSettings:
-    host: str = setting("127.0.0.1", "address to listen on; 0.0.0.0 for every network, as on a Space")
-    port: int = setting(7860, "port to listen on")
+    host: str = setting("", "address to listen on, such as 0.0.0.0 for every network; else loopback, but for a Space")
+    port: int = setting(0, "port to listen on; else the first free one from 7860")
     login: str = field(default="", repr=False, metadata={"meaning": "NAME:PASSWORD that visitors must give"})
     most_megabytes: float = setting(500.0, "largest upload")
     most_seconds: float = setting(7200.0, "longest recording")
     most_characters: int = setting(20_000, "longest text or context")
-    most_waiting: int = setting(32, "most requests waiting for recordings to be analysed, and as many for text")
+    most_waiting: int = setting(32, "most requests waiting in the queue")
     most_streams: int = setting(8, "most live streams at once")
     idle_seconds: float = setting(60.0, "silence from a client after which its live stream is freed")
     keep_seconds: float = setting(3600.0, "age at which uploads and downloads are deleted")
+    gpu_seconds: int = setting(60, "on ZeroGPU, the GPU time asked for each recording")
 
     def __post_init__(self) -> None:
+        if not 0 <= self.port < 2**16:
+            raise refusal("port", self.port, "a port from 1 to 65535")
         for name, value in vars(self).items():
-            if not isinstance(value, str) and not 0 < value < (2**16 if name == "port" else math.inf):
-                raise refusal(name, value, "a port from 1 to 65535" if name == "port" else "a number above 0")
+            if name not in ("host", "port", "login") and not 0 < value < math.inf:
+                raise refusal(name, value, "a number above 0")
         if self.login and not all(self.login.partition(":")):
             raise InputError(f"{flag_of('login')} or {variable_of('login')} must have the form NAME:PASSWORD.")
+
+    @property
+    def most_bytes(self) -> int:
+        return int(self.most_megabytes * 2**20)
 
     @classmethod
     def read(cls, **flags: Any) -> Self:

@@ -1,0 +1,26 @@
+"""What a visitor and the log are told when a request fails."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import gradio as gr
+
+from termdemo.errors import TermdemoError
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def visitor_errors() -> Iterator[None]:
+    """Raise everything as a `gr.Error`. Messages may quote the visitor's words, so the log gets none of them."""
+    try:
+        yield
+    except gr.Error:
+        raise
+    except TermdemoError as error:
+        raise gr.Error(str(error).replace("<", "&lt;"), print_exception=False) from None  # Gradio shows it as HTML.
+    except Exception as error:
+        log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        raise gr.Error("The server failed on this request. Its log says where.", print_exception=False) from None

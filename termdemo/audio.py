@@ -24,9 +24,9 @@ CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,gsm,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,rm,"
     "w64,wav,wv"
 )
-AUDIO_SUFFIXES = frozenset(
-    [".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".avi", ".bwf", ".caf", ".flac", ".flv", ".gsm", ".m2ts", ".m4a", ".m4b", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpeg", ".mpg", ".mxf", ".oga", ".ogg", ".opus", ".rm", ".sph", ".ts", ".w64", ".wav", ".webm", ".wma", ".wmv", ".wv"]
-)
+_SUFFIXES = """3gp aac ac3 aif aifc aiff amr ape au avi bwf caf flac flv gsm m2ts m4a m4b m4v mka mkv mov mp2 mp3 mp4
+mpeg mpg mxf oga ogg opus rm sph ts w64 wav webm wma wmv wv"""
+AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 
 Source = str | os.PathLike | tuple[int, Any]
 
@@ -119,6 +119,23 @@ def too_long(name: str, most_seconds: float) -> InputError:
     return InputError(f"{name} is longer than the limit of {most_seconds / 60:g} minutes. Send it in parts.")
 
 
+def declared_seconds(container: Any, stream: Any) -> float:
+    """0 if the file does not say. An MP3 need not, and FFmpeg's guess from its bit rate can be far too high."""
+    if container.format.name in ("mp3", "aac") and not stream.start_time:
+        return 0.0
+    if stream.duration:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+def is_short_wav(path: Path) -> bool:
+    """FFmpeg silently trusts the file's size over its header. Recorders that stream write a size of about 2 or 4 GB."""
+    with path.open("rb") as file:
+        header = file.read(8)
+    size = int.from_bytes(header[4:], "little")
+    return header.startswith(b"RIFF") and path.stat().st_size + 1000 < size < 0x7FF00000
+
+
 def decode(path: Path, most_seconds: float, notes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
     """(rate, [channel, sample]) for about a second at a time. Damage that leaves something to hear goes to `notes`."""
     try:
@@ -129,12 +146,10 @@ def decode(path: Path, most_seconds: float, notes: list[str]) -> Iterator[tuple[
             if not container.streams.audio:
                 raise InputError(f"{path.name} has no sound track.")
             stream = container.streams.audio[0]
-            declared = float((stream.duration or 0) * (stream.time_base or 0))
-            # An MP3 need not state its length, and FFmpeg's guess from the bit rate can be far too high.
-            declared *= container.format.name not in ("mp3", "aac") or bool(stream.start_time)
+            declared = declared_seconds(container, stream)
             if declared > most_seconds + 1:
                 raise too_long(path.name, most_seconds)
-            seconds, damaged = 0.0, False
+            seconds, damaged = 0.0, is_short_wav(path)
             gatherer, form = None, None
             for packet in container.demux(stream):
                 try:

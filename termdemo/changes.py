@@ -57,7 +57,7 @@ def possible_endings(turns: Sequence[Turn], speaker: str | None) -> set[float]:
 
 
 def handovers(turns: Sequence[Turn], asks: Callable[[Turn], bool]) -> Iterator[Handover]:
-    """Follow who holds the floor. `asks` tells whether a turn ends in a question, as a short answer is no backchannel."""
+    """Follow who holds the floor. `asks` tells if a turn ends in a question: a short answer is no backchannel."""
     holder = turns[0] if turns else None
     for turn, following in zip(turns[1:], (*turns[2:], None), strict=False):
         assert holder

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 from termdemo.errors import InputError
 
@@ -17,7 +17,7 @@ TEXT_MODELS = ("eot",)
 CHANNELS = "channels"
 
 Models = Iterable[str | os.PathLike] | str | None
-Speakers = Union[str, os.PathLike, Sequence["Turn"], None]
+Speakers = str | os.PathLike | Sequence["Turn"] | None
 
 
 def model_names(models: Models, default: tuple[str, ...]) -> tuple[str, ...]:

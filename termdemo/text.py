@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-UNITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen"]
-UNITS += ["seventeen", "eighteen", "nineteen"]
+_ENGLISH = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen"""
+UNITS = _ENGLISH.split()
 TENS = dict(enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], start=2))
 
 # Digits carry no language, so French numbers share the English spelling. "un" and "neuf" have other meanings.
-_FRENCH_UNITS = ["zéro", "-", "deux", "trois", "quatre", "cinq", "six", "sept", "huit", "-", "dix", "onze", "douze", "treize", "quatorze", "quinze", "seize"]
+_FRENCH = "zéro - deux trois quatre cinq six sept huit - dix onze douze treize quatorze quinze seize"
 SPELLINGS = {
-    **dict(zip(_FRENCH_UNITS, UNITS, strict=False)),
+    **dict(zip(_FRENCH.split(), UNITS, strict=False)),
     **dict(zip(["vingt", "trente", "quarante", "cinquante", "soixante"], TENS.values(), strict=False)),
     "ok": "okay",
 }

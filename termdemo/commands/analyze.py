@@ -90,7 +90,8 @@ def summary(result: "AudioResult", name: str) -> Iterator[str]:
             index = bisect_right(own, word.start, key=lambda at: result.pauses[at].start)
             said[own[min(index, len(own) - 1)]].append(word.text)
     for pause, words in zip(result.pauses, said, strict=True):
-        yield f"{pause.start:8.2f}{columns(pause.p)}  {pause.speaker + ': ' if by_channel and pause.speaker else ''}{' '.join(words)}"
+        speaker = f"{pause.speaker}: " if by_channel else ""
+        yield f"{pause.start:8.2f}{columns(pause.p)}  {speaker}{' '.join(words)}"
     if result.changes:
         yield f"\n{'change':>8}{heading}  kind"
     for change in result.changes:

@@ -24,7 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def summary(result: "TextResult") -> Iterator[str]:
     for model, score in result.scores.items():
-        yield f"{model}: {'done' if score.terminal else 'not done'} (p = {score.p:.2f}, threshold {score.threshold:.2f})"
+        verdict = "done" if score.terminal else "not done"
+        yield f"{model}: {verdict} (p = {score.p:.2f}, threshold {score.threshold:.2f})"
         yield "  " + "  ".join(f"{word.text} {word.p:.2f}" for word in score.words)
 
 

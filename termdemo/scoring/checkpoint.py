@@ -33,7 +33,7 @@ class Model:
     classifier: Classifier | None  # The end-of-turn model has none.
 
     def reads(self, language: str | None) -> bool:
-        return bool(self.text_encoder) and language in (None, *self.languages)
+        return bool(self.text_encoder) and (not self.languages or language in (None, *self.languages))
 
     @torch.inference_mode()
     def audio_parts(self, vectors: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ def three_layers(width: int, hidden: int) -> nn.Sequential:
 class Classifier(nn.Module):
     def __init__(self, kind: str, audio_width: int, text_width: int, hidden: int = HIDDEN_WIDTH) -> None:
         super().__init__()
-        self.kind = kind
+        self.kind, self.hidden_width = kind, hidden
         self.calibration = nn.Buffer(torch.tensor([1.0, 0.0]))  # The logit's scale and shift.
 
         def branch(width: int) -> Any:

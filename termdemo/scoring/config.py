@@ -24,7 +24,7 @@ BARE_ADAPTER_THRESHOLD = 0.3  # The published adapter's useful thresholds lie fr
 class Config:
     kind: str
     threshold: float = 0.5
-    languages: tuple[str, ...] = ()  # Those whose words it was trained to read.
+    languages: tuple[str, ...] = ()  # Those whose words it was trained to read; none if that is not known.
     audio_encoder: str | None = None
     audio_tuned: bool = False
     audio_layers: int | None = None  # This and the next are for wav2vec2.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from termdemo.accelerate import accelerate
 from termdemo.caching import load_once
-from termdemo.hub import fetch
+from termdemo.hub import SAFE_FILES, fetch
 from termdemo.scoring.causal_encoder import CausalEncoder
 from termdemo.scoring.config import ADAPTER_CONFIG_FILE, ADAPTER_FILE
 from termdemo.scoring.prompt import Passages
@@ -45,7 +45,10 @@ def load_pretrained(auto_class: str, source: str, **options: Any) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return getattr(transformers, auto_class).from_pretrained(fetch(source), trust_remote_code=False, **options)
+    folder = fetch(source)
+    if not any(folder.glob("*.safetensors")):  # The paper's encoders are older than that format.
+        folder = fetch(source, (*SAFE_FILES, "pytorch_model.bin"))
+    return getattr(transformers, auto_class).from_pretrained(folder, trust_remote_code=False, **options)
 
 
 def tuned_whisper_encoder(source: str, tuning: Path | None) -> CausalEncoder:
@@ -71,7 +74,9 @@ def with_adapter(base: Any, folder: Path) -> Any:
     """peft alone would only warn of missing weights, and go on with an untrained adapter."""
     import peft
 
-    model = peft.get_peft_model(base, peft.LoraConfig.from_pretrained(str(folder)))
+    config = peft.LoraConfig.from_pretrained(str(folder))
+    config.base_model_name_or_path = base.name_or_path  # Its local folder, of which peft would warn.
+    model = peft.get_peft_model(base, config)
     weights = load_file(folder / ADAPTER_FILE)
     if missing := peft.get_peft_model_state_dict(model, save_embedding_layers=False).keys() - weights.keys():
         raise ValueError(f"the adapter lacks {len(missing)} of its weights")

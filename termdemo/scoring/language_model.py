@@ -38,7 +38,7 @@ class LanguageModelEncoder:
                 layer.register_forward_hook(lambda _layer, _inputs, output: output.float())
         self.opening = opening_tokens(tokenizer)
         with torch.inference_mode():
-            cache = self.body(torch.tensor([self.opening], device=best_device()), use_cache=True).past_key_values
+            self.body(torch.tensor([self.opening], device=best_device()), cache=(cache := DynamicCache()))
         self.opening_cache = [(layer.keys, layer.values) for layer in cache.layers]
 
     def windows(self, passages: Passages) -> Iterator[Window]:
@@ -64,7 +64,7 @@ class LanguageModelEncoder:
         for layer, pair in enumerate(self.opening_cache if batch[0].opened else ()):
             keys, values = (both.expand(len(batch), -1, -1, -1) for both in pair)
             cache.update(keys, values, layer)
-        return self.body(tokens.to(best_device()), past_key_values=cache).last_hidden_state
+        return self.body(tokens.to(best_device()), cache=cache).last_hidden_state
 
     @torch.inference_mode()
     def encode(self, passages: Passages) -> Tensor:

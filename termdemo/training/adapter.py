@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 import peft
 import torch
-import transformers
+from safetensors.torch import save_file
 from sklearn.metrics import average_precision_score
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from termdemo.errors import InputError
 from termdemo.hardware import best_device, compute_dtype, mixed_precision
+from termdemo.scoring.config import ADAPTER_FILE
+from termdemo.scoring.encoders import load_pretrained
 from termdemo.scoring.prompt import END_OF_TURN, end_of_turn_logit, opening_tokens, tokenise
 from termdemo.training.corpus import Corpus
 from termdemo.training.frozen import accelerate_frozen
 from termdemo.training.loop import Schedule, fit
 from termdemo.training.passages import Label, Passage, draw_passages
-from termdemo.training.settings import Settings
+from termdemo.training.settings import CHAT_MODEL, Settings
 
 ROW_TOKENS = 288
 VALIDATION_ROWS = 10  # For each corpus.
@@ -82,13 +85,17 @@ def fit_adapter(
     fitted: Sequence[Corpus], validating: Sequence[Corpus], settings: Settings, start: Path | None, work: Path
 ) -> tuple[peft.PeftModel, np.ndarray, np.ndarray]:
     """The adapter with the best mean PR-AUC over the corpora, and its validation logits and labels."""
-    base_name = peft.PeftConfig.from_pretrained(str(start)).base_model_name_or_path if start else settings.text_encoder
-    tokenizer = transformers.AutoTokenizer.from_pretrained(base_name)
+    tokenizer = load_pretrained("AutoTokenizer", settings.text_encoder)
+    if not tokenizer.chat_template or END_OF_TURN not in tokenizer.get_vocab():
+        raise InputError(
+            f"{settings.text_encoder} is not a chat model with {END_OF_TURN}. Use one such as {CHAT_MODEL}."
+        )
     end_token = tokenizer.convert_tokens_to_ids(END_OF_TURN)
     # On a processor, plain matrix products differentiate faster than the fused attention kernel.
-    base = transformers.AutoModelForCausalLM.from_pretrained(
-        base_name, dtype=compute_dtype(), attn_implementation="eager"
-    ).to(best_device())
+    base = load_pretrained(
+        "AutoModelForCausalLM", settings.text_encoder, dtype=compute_dtype(), attn_implementation="eager"
+    )
+    base.to(best_device())
     torch.manual_seed(settings.seed)
     layers = base.config.num_hidden_layers
     lora = peft.LoraConfig(
@@ -102,6 +109,7 @@ def fit_adapter(
     model: Any = (
         peft.PeftModel.from_pretrained(base, start, is_trainable=True) if start else peft.get_peft_model(base, lora)
     )
+    model.peft_config["default"].base_model_name_or_path = settings.text_encoder
     accelerate_frozen(model)
 
     rng = random.Random(settings.seed)
@@ -109,7 +117,7 @@ def fit_adapter(
     rng.shuffle(passages)
     # The published batch is counted in examples; ours in rows.
     rows = pack(passages, tokenizer, rng, most_labels=8 if settings.truncate else None)
-    rows_per_step = settings.batch_size // 8 if settings.truncate else settings.batch_size
+    rows_per_step = max(1, settings.batch_size // 8) if settings.truncate else settings.batch_size
     checks = [pack(draw_passages(c, 1, rng, settings.truncate), tokenizer, rng)[:VALIDATION_ROWS] for c in validating]
 
     def loss_at(step: int) -> Tensor:
@@ -133,3 +141,10 @@ def fit_adapter(
     with torch.no_grad():
         logits, truth = zip(*(predict(check) for check in checks if check), strict=True)
     return model, np.concatenate(logits), np.concatenate(truth)
+
+
+def save_adapter(model: Any, folder: Path) -> None:
+    """In peft's layout, at half the size."""
+    weights = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
+    save_file({name: weight.half().cpu() for name, weight in weights.items()}, folder / ADAPTER_FILE)
+    model.peft_config["default"].save_pretrained(str(folder))

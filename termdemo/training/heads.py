@@ -23,6 +23,7 @@ class Examples:
     text: Tensor | None
     terminal: Tensor
     weight: Tensor
+    judged: Any = None  # A mask of the places where a verdict is due, if there are others.
 
     def __len__(self) -> int:
         return len(self.terminal)
@@ -86,6 +87,6 @@ def fit_classifier(
 
 def fusion_of(kind: str, audio_only: Classifier, text_only: Classifier) -> Classifier:
     """Late or average fusion, on frozen copies of two fitted classifiers."""
-    fusion = Classifier(kind, 1, 1)
+    fusion = Classifier(kind, 1, 1, audio_only.hidden_width)
     fusion.audio, fusion.text = (copy.deepcopy(b).requires_grad_(False) for b in (audio_only.audio, text_only.text))
     return fusion

@@ -18,7 +18,6 @@ class Settings:
     audio_pooling: str = "mean"
     tune_encoder: bool = False
     augment: bool = True
-    window_seconds: float | None = None  # The paper's input: only so much before each label, and nothing after it.
     epochs: float = 1
     learning_rate: float = 1e-3
     batch_size: int = 256
@@ -44,7 +43,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "audio_encoder": "facebook/wav2vec2-base",
         "text_encoder": "flaubert/flaubert_base_cased",
         "augment": False,
-        "window_seconds": 3.0,
         "epochs": 100,
         "batch_size": 64,
         "patience": 5,

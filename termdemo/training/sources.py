@@ -45,7 +45,8 @@ def read_table(path: Path) -> Iterator[tuple[str, Conversation]]:
 
 def read_annotated(path: Path) -> tuple[str, Conversation]:
     """A corrected TextGrid or ELAN file. Its recording is the one it links, or the one of the same name beside it."""
-    beside = (p for p in sorted(path.parent.iterdir()) if p.stem == path.stem and p.suffix.lower() in AUDIO_SUFFIXES)
+    named = (p for p in sorted(path.parent.iterdir()) if path.stem in (p.stem, p.name))  # Batch writes a.wav.TextGrid.
+    beside = (p for p in named if p.suffix.lower() in AUDIO_SUFFIXES)
     audio = (linked_media(path) if path.suffix.lower() == ".eaf" else None) or next(beside, None)
     record = {"id": path.stem, "group": path.stem, "audio": audio and audio.resolve(), "utterances": read_labels(path)}
     return str(path), parse_conversation({**record, "cut": True}, path.parent)

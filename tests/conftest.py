@@ -1,0 +1,1 @@
+from serving import url  # noqa: F401

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from huggingface_hub import constants
 from serving import wait_until
-from test_batch import CHEAP, batch, lay, outputs, summary
+from test_batch import ASSETS, CHEAP, batch, lay, outputs, summary
 
 from termdemo.batch.cluster import plan_workers
 from termdemo.errors import InputError
@@ -97,6 +97,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_one_process(cluster,
 )
 def test_workers_fill_the_machines_with_a_gpu_each_if_there_are_any(nodes, cpus, count, gpus):
     assert plan_workers(nodes, cpus) == (count, {"num_cpus": cpus, "num_gpus": gpus})
+
+
+@pytest.mark.parametrize(
+    ("address", "message"), [("127.0.0.1:{}", "cannot be joined"), ("local", "Give the HOST:PORT")]
+)
+def test_a_wrong_address_is_refused_in_one_line(tmp_path, capsys, monkeypatch, address, message):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was asked"))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert batch(ASSETS, tmp_path, "--ray", address.format(deaf.getsockname()[1])) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_workers_that_fit_no_machine_are_refused_and_not_awaited():

@@ -85,7 +85,7 @@ def analyse_and_serve(programs, package, monkeypatch):
         try:
             result = json.loads(run("termdemo", "analyze", example, "--json"))
             wait_until(lambda: server.poll() is not None or is_ready(url), START_SECONDS)
-            assert "finished.flac" in httpx.get(url).text
+            assert "Two speakers" in httpx.get(url).text  # An example. The server has read another to warm up.
             served = connect(url).predict(handle_file(example), api_name="/analyze_audio")
         finally:
             server.terminate()

@@ -1,6 +1,8 @@
 """The per-file function on a Ray cluster, whose machines see the recordings at the same paths."""
 
 import os
+import re
+import socket
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +17,7 @@ try:
 except ImportError as error:
     raise TermdemoError("--ray needs Ray. Install the cluster's version of it: pip install ray==VERSION") from error
 
+CONNECT_SECONDS = 10
 RETRIES = 2  # A recording that is there each time its worker dies is the likely cause.
 SHARED_SETTINGS = ("TERMDEMO_MODELS", "TERMDEMO_WHISPER", "TERMDEMO_PRECISION")
 
@@ -42,15 +45,22 @@ def plan_workers(nodes: Sequence[Mapping[str, float]], cpus: int) -> tuple[int, 
     return count, {"num_cpus": cpus, "num_gpus": gpus}
 
 
-def on_cluster(address: str, cpus: int, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
-    """Outcomes as they come."""
-    if address.strip() in ("", "local"):  # Ray would start a cluster of its own.
+def join(address: str) -> None:
+    found = re.fullmatch(r"\[?([\w.:-]+?)]?:(\d{1,5})", address)
+    if not found and address != "auto":  # For some other values, Ray would start a cluster of its own.
         raise InputError(f"--ray is {address!r}. Give the HOST:PORT that `ray start` printed, or auto.")
     try:
+        if found:  # Ray itself keeps trying a wrong address for minutes.
+            socket.create_connection((found[1], int(found[2])), CONNECT_SECONDS).close()
         ray.init(address, logging_level="error", log_to_driver=False)
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (OSError, OverflowError, RuntimeError, ValueError) as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise InputError(f"The Ray cluster at {address} cannot be joined: {cause}. Check `ray status`.") from error
+
+
+def on_cluster(address: str, cpus: int, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
+    """Outcomes as they come."""
+    join(address)
     try:
         count, resources = plan_workers([node["Resources"] for node in ray.nodes() if node["Alive"]], cpus)
         yield from distribute(jobs, min(count, len(jobs)), resources)

@@ -60,6 +60,13 @@ def test_old_files_go_but_the_pages_own_stay(tmp_path):
     assert list(tmp_path.iterdir()) == [tmp_path / "example.flac"]
 
 
+def test_storage_holds_only_absolute_paths_inside_it(tmp_path):
+    storage = Storage(tmp_path, keep_seconds=3600)
+    assert storage.holds(f"{tmp_path}/a/call.wav")
+    for path in ("", f"{tmp_path}-other/a", f"{tmp_path}/../a", f"http://127.0.0.1/{'../' * 40}{tmp_path}/a"):
+        assert not storage.holds(path)
+
+
 def test_old_sessions_are_forgotten(tmp_path):
     sessions = StateHolder()
     sessions.set_blocks(gr.Blocks(analytics_enabled=False))

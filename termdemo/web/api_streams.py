@@ -49,14 +49,16 @@ class ClientStreams:
                 raise InputError("The last chunk is still at work. Wait for each answer before sending the next.")
             self.busy.add(client)
         try:
-            if not (held := self.held.get(client)):
-                held = self.held[client] = Held(self.service.open_stream(model, threshold, language), (model, language))
+            held = self.held.get(client) or Held(
+                self.service.open_stream(model, threshold, language), (model, language)
+            )
             if held.opened_with != (model, language):
                 raise InputError("A stream keeps its model and language. Call /close_stream before changing them.")
             if threshold is not None:
                 held.stream.threshold = threshold
             yield held.stream
             held.used = time.monotonic()
+            self.held[client] = held  # Only now, so that a first chunk that is refused opens nothing.
         finally:
             self.busy.discard(client)
 

@@ -19,7 +19,9 @@ class Storage:
         self.kept: set[Path] = set()
 
     def holds(self, path: str) -> bool:
-        return "\0" not in path and Path(os.path.realpath(path)).is_relative_to(self.folder)
+        # Read as a relative path, a URL with enough ".." in it would lead here too.
+        is_local = Path(path).is_absolute() and "\0" not in path
+        return is_local and Path(os.path.realpath(path)).is_relative_to(self.folder)
 
     def keep_present_files(self) -> None:
         """Before the first visitor, the folder holds only what the page needs, such as its examples."""

@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
 from termdemo.text import readable_words
-from termdemo.training.corpus import SENTENCE_ENDS, Conversation, Corpus, Utterance, write_conversations
+from termdemo.training.corpus import SENTENCE_ENDS, UNKNOWN_GROUP, Conversation, Corpus, Utterance, write_conversations
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
@@ -32,8 +32,8 @@ def load_voice(name: str) -> Any:
     return PiperVoice.load(model, config)
 
 
-def endings(corpus: Corpus, rng: random.Random) -> Iterator[tuple[str, bool, str]]:
-    """(text, terminal, group): the last words of each labelled utterance, and now and then of a turn cut short."""
+def endings(corpus: Corpus, rng: random.Random) -> Iterator[tuple[str, bool]]:
+    """(text, terminal): the last words of each labelled utterance, and now and then of a turn cut short."""
     for conversation in corpus.conversations:
         for utterance in conversation.utterances if conversation.language == "en" else ():
             words, terminal = utterance.text.split(), utterance.terminal
@@ -45,7 +45,7 @@ def endings(corpus: Corpus, rng: random.Random) -> Iterator[tuple[str, bool, str
                     continue
             starts = [index + 1 for index, word in enumerate(words[:-1]) if word.endswith(SENTENCE_ENDS)]
             text = " ".join(words[max([len(words) - MOST_WORDS, 0, *starts]) :])
-            yield text if terminal else text.rstrip(".,?! ") + ",", terminal, f"{corpus.name}-{conversation.group}"
+            yield text if terminal else text.rstrip(".,?! ") + ",", terminal
 
 
 def synthesise(corpora: Sequence[Corpus], count: int, folder: Path, seed: int = 0) -> None:
@@ -55,13 +55,13 @@ def synthesise(corpora: Sequence[Corpus], count: int, folder: Path, seed: int = 
     rng = random.Random(seed)
     chosen = []
     for corpus in corpora:
-        distinct = list({text.lower(): (text, *rest) for text, *rest in endings(corpus, rng)}.values())
+        distinct = list({text.lower(): (text, terminal) for text, terminal in endings(corpus, rng)}.values())
         for label in (True, False):
             pool = [ending for ending in distinct if ending[1] == label]
             chosen += rng.sample(pool, min(len(pool), count // (2 * len(corpora))))
     (folder / "audio").mkdir(parents=True, exist_ok=True)
     conversations = []
-    for number, (text, terminal, group) in enumerate(tqdm(chosen, "speaking", mininterval=5)):
+    for number, (text, terminal) in enumerate(tqdm(chosen, "speaking", mininterval=5)):
         path, voice = folder / "audio" / f"{number}.wav", rng.choice(list(VOICES))
         manner = SynthesisConfig(length_scale=rng.uniform(0.8, 1.15), noise_w_scale=rng.uniform(0.6, 1.1))
         if not readable_words(text):
@@ -69,7 +69,8 @@ def synthesise(corpora: Sequence[Corpus], count: int, folder: Path, seed: int = 
         with wave.open(str(path), "wb") as file:
             load_voice(voice).synthesize_wav(text, file, manner)
         utterance = Utterance(voice, None, None, text, terminal)
-        conversations.append(Conversation(f"synthetic-{number}", group, "en", path, (utterance,)))
+        # Only real speech may choose and calibrate a model.
+        conversations.append(Conversation(f"synthetic-{number}", UNKNOWN_GROUP, "en", path, (utterance,)))
     write_conversations(conversations, folder / "train.jsonl.gz")
 
 

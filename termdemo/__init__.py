@@ -1,5 +1,6 @@
 """Is the speaker done? Turn terminality over time, from audio or text."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from termdemo.analysis import analyze
     from termdemo.stream import Stream
     from termdemo.text_analysis import analyze_text
+
+# ONNX Runtime reports to Microsoft unless told otherwise before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["InputError", "ModelError", "Stream", "TermdemoError", "analyze", "analyze_text"]
 _HOMES = {"analyze": "analysis", "analyze_text": "text_analysis", "Stream": "stream"}

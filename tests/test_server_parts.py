@@ -1,6 +1,8 @@
 """The server's parts that need no running app."""
 
 import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import gradio as gr
@@ -45,6 +47,20 @@ def test_a_crash_logs_where_it_happened_but_not_what_was_said(caplog):
         raise KeyError(said)
     assert "KeyError" in caplog.text and __file__ in caplog.text
     assert said not in caplog.text and not told.value.print_exception
+
+
+def test_a_refusal_that_is_kept_holds_no_samples():
+    alive = []
+
+    def steps():
+        samples = torch.zeros(10)
+        alive.append(weakref.ref(samples))
+        yield 1
+        raise InputError("Too long.")
+
+    with ThreadPoolExecutor(1) as thread, pytest.raises(gr.Error) as kept, visitor_errors():
+        list(RecordingThread.in_turns(thread, steps()))
+    assert kept.value.message == "Too long." and alive[0]() is None
 
 
 def test_old_files_go_but_the_pages_own_stay(tmp_path):

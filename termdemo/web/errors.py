@@ -19,8 +19,12 @@ def visitor_errors() -> Iterator[None]:
         yield
     except gr.Error:
         raise
-    except TermdemoError as error:
-        raise gr.Error(str(error).replace("<", "&lt;"), print_exception=False) from None  # Gradio shows it as HTML.
     except Exception as error:
-        log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-        raise gr.Error("The server failed on this request. Its log says where.", print_exception=False) from None
+        # Gradio keeps errors in cycles, and these frames may hold hours of samples.
+        traceback.clear_frames(error.__traceback__)
+        if isinstance(error, TermdemoError):
+            message = str(error).replace("<", "&lt;")  # Gradio shows it as HTML.
+        else:
+            log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            message = "The server failed on this request. Its log says where."
+        raise gr.Error(message, print_exception=False) from None

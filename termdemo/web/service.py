@@ -26,7 +26,7 @@ from termdemo.web.settings import ServerSettings
 
 # Separate lanes of Gradio's queue, so that text and live steps never wait behind a recording.
 AUDIO_LANE: dict[str, Any] = {"concurrency_id": "audio", "concurrency_limit": 3}  # They take turns on one thread.
-TEXT_LANE: dict[str, Any] = {"concurrency_id": "text", "concurrency_limit": 2}
+TEXT_LANE: dict[str, Any] = {"concurrency_id": "text", "concurrency_limit": 4}
 LIVE_LANE: dict[str, Any] = {"concurrency_id": "live", "concurrency_limit": None}  # `most_streams` bounds it.
 WARM_UP_CLIP = catalogue.DATA_FOLDER / "assets" / "finished.flac"
 TRANSCRIBER = "whisper"

@@ -5,29 +5,34 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+PATIENCE_SECONDS = 60
 FLAGS = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
 @contextmanager
-def chromium(microphone=None):
-    """`microphone` is a WAV file for it to hear, once, from the moment that a page asks."""
+def chromium(microphone=None, **options):
+    """A browser context. `microphone` is a WAV file for it to hear, once, from the moment that a page asks."""
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     assert program, "Chromium is not on PATH. Install it, as with `apt-get install chromium`."
     flags = FLAGS + ([f"--use-file-for-fake-audio-capture={microphone}%noloop"] if microphone else [])
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        context = browser.new_context(reduced_motion="reduce", **options)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        yield context
 
 
-def open_page(browser, url, **options):
-    """A new visitor. `page.problems` gathers console errors and requests to other hosts."""
-    page = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options).new_page()
-    page.set_default_timeout(60_000)
+def open_page(browser, url, width=1280, colours="light"):
+    """A new visitor, as each page has its own session. `page.problems` has console errors and foreign requests."""
+    page = browser.new_page()
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(color_scheme=colours)
     page.problems = problems = []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("request", lambda sent: sent.url.startswith((url, "data:", "blob:")) or problems.append(sent.url))
     page.goto(url)
-    page.wait_for_function("window.Plotly")
+    page.wait_for_function("typeof TermPlot === 'function'")
     return page
 
 

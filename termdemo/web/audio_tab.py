@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +30,10 @@ from termdemo.web.widgets import (
 )
 
 EXAMPLES = {"Finished": "finished", "Unfinished": "unfinished", "Hesitant": "hesitant", "Two speakers": "dialogue"}
+WELCOME = markup.signal(
+    "off", "No recording yet", "Try an example, or bring your own: a call, an interview or a voice note."
+)
+INCOMPLETE = "The analysis stopped early, so words and curves are missing."
 RECORD_BUTTON = '<button class="td-microphone" aria-pressed="false">Record</button><p class="td-hint" role="alert"></p>'
 RECORD_SCRIPT = 'new TermRecorder(element, "#recording input[type=file]")'
 VIEWER_SCRIPT = """
@@ -43,11 +47,13 @@ SAVE_SCRIPT = "(file) => Object.assign(document.createElement('a'), {href: file.
 
 @dataclass
 class Visit:
-    """One analysis. Each has its own, so one that is being cancelled cannot touch the next."""
+    """One analysis. Each has its own, so one that is being stopped cannot touch the next."""
 
     recording: Path | None = None
-    example_speakers: Path | None = None
+    example: bool = False
     result: AudioResult | None = None
+    begun: bool = False
+    stopped: bool = False  # Not left to Gradio's `cancels`, which can overtake the next run and cancel that.
 
 
 def gone() -> gr.Error:
@@ -87,18 +93,19 @@ class AudioTab:
             self.stop = gr.Button("Stop", size="sm", scale=0, min_width=70)
 
     def lay_out_results(self) -> None:
+        self.welcome = html(f'<div class="td-card">{WELCOME}</div>')
         with gr.Column(visible=False, elem_id="result", elem_classes="td-listen") as self.results:
             with gr.Column(elem_classes="td-card"):
                 self.verdict = html()
                 self.viewer = scripted(VIEWER.read_text("utf-8"), VIEWER_SCRIPT, figure="", layer="", sound="")
                 html(markup.hint(f"Click the plot, a word or a time to listen from there. {markup.KEY}"))
                 self.thresholds = Thresholds(self.service.models)
-            with gr.Row(visible=False) as self.speakers:
-                with card("Speaker changes", "changes", scale=2, only="Only interruptions"):
+            with gr.Row(visible=False, equal_height=True) as self.speakers:
+                with card("Speaker changes", "changes", scale=3, only="Only interruptions"):
                     self.changes = html()
                 with card("Who interrupts whom", "interrupters"):
                     self.interrupters = html()
-            with gr.Row():
+            with gr.Row(equal_height=True):
                 with card("Transcript", "transcript"):
                     self.transcript = html()
                 with card("Pauses", "pauses", only="Only disagreements"):
@@ -114,47 +121,56 @@ class AudioTab:
 
         options = [self.models, self.language, self.transcribed, self.speaker_file, self.channels, self.context]
         state = [self.visit, self.thresholds.chosen]
-        frame = [self.working, self.progress, self.results, self.viewer]
+        frame = [self.welcome, self.working, self.progress, self.results, self.viewer]
         outputs = list(dict.fromkeys([*frame, *judged, self.speakers, *self.thresholds.sliders.values()]))
         ways_in = [
             (self.upload.upload, self.choose_upload, [self.upload]),
-            (self.again.click, self.choose_again, [self.visit]),
-            (self.speaker_file.upload, self.choose_again, [self.visit]),
+            (self.again.click, self.choose_again, []),
+            (self.speaker_file.upload, self.choose_again, []),
             *((button.click, partial(self.choose_example, name), []) for name, button in self.examples.items()),
         ]
-        runs = []
+        endings = [self.stop.click]
         for event, choose, inputs in ways_in:
-            chosen = event(choose, inputs, [self.visit, self.upload, *frame], **AT_ONCE)
-            run = chosen.success(self.analyse, state + options, outputs, **PRIVATE, **AUDIO_LANE)
-            run.failure(lambda: gr.update(visible=False), None, self.working, **AT_ONCE)
-            runs.append(run)
-        gr.on([self.stop.click, *(event for event, _, _ in ways_in)], None, cancels=runs)
-        self.stop.click(lambda: gr.update(visible=False), None, self.working, **AT_ONCE)
+            chosen = event(choose, [self.visit, *inputs], [self.visit, self.upload, *frame], **AT_ONCE)
+            run = chosen.success(
+                self.analyse, state + options, outputs, trigger_mode="multiple", **PRIVATE, **AUDIO_LANE
+            )
+            endings.append(run.failure)
+        for event in endings:
+            event(self.give_up, state, [self.working, self.welcome, *judged], **AT_ONCE)
 
         for ending, button in self.downloads.items():
             written = button.click(partial(self.write, ending), state, self.download, **PRIVATE)
             written.success(None, self.download, js=SAVE_SCRIPT)
 
-    def begin(self, visit: Visit) -> Updates:
+    def begin(self, last: Visit, recording: Path | None, example: bool = False) -> Updates:
+        last.stopped = True
         return {
-            self.visit: visit,
+            self.visit: Visit(recording, example),
             self.upload: None,  # Ready for the next file; the result bears this one's name.
-            self.working: gr.update(visible=bool(visit.recording)),
+            self.working: gr.update(visible=bool(recording)),
+            self.welcome: gr.update(visible=not recording),
             self.progress: markup.progress("Waiting", 0),
             self.results: gr.update(visible=False),
             self.viewer: gr.update(sound=""),
         }
 
-    def choose_upload(self, path: str | None) -> Updates:
-        return self.begin(Visit(Path(path) if path else None))
+    def choose_upload(self, last: Visit, path: str | None) -> Updates:
+        return self.begin(last, Path(path) if path else None)
 
-    def choose_example(self, name: str) -> Updates:
-        recording = DATA_FOLDER / "assets" / f"{name}.flac"
-        speakers = recording.with_suffix(".rttm")
-        return self.begin(Visit(recording, speakers if speakers.exists() else None))
+    def choose_example(self, name: str, last: Visit) -> Updates:
+        return self.begin(last, DATA_FOLDER / "assets" / f"{name}.flac", example=True)
 
-    def choose_again(self, visit: Visit) -> Updates:
-        return self.begin(Visit(visit.recording, visit.example_speakers))
+    def choose_again(self, last: Visit) -> Updates:
+        return self.begin(last, last.recording, last.example)
+
+    def give_up(self, visit: Visit, chosen: dict[str, float]) -> Updates:
+        updates: Updates = {self.working: gr.update(visible=False), self.welcome: gr.update(visible=not visit.result)}
+        stopped, visit.stopped = visit.stopped, True
+        if visit.result and not stopped:
+            visit.result = replace(visit.result, notes=[*visit.result.notes, INCOMPLETE])
+            updates |= self.judge_again(visit, chosen)
+        return updates
 
     def analyse(
         self,
@@ -167,26 +183,31 @@ class AudioTab:
         channels: bool,
         context: str,
     ) -> Iterator[Updates]:
-        if not visit.recording:
-            yield {self.working: gr.update(visible=False)}
+        if not visit.recording or visit.begun:  # Quick clicks queue several calls, which all find the latest visit.
+            yield gr.skip()
             return
+        visit.begun = True
         if not visit.recording.exists():
             raise gone()
-        speakers = visit.example_speakers or (CHANNELS if channels else speaker_file)
+        speakers: str | Path | None = CHANNELS if channels else speaker_file
+        if visit.example:
+            speakers = own if (own := visit.recording.with_suffix(".rttm")).exists() else None
         for step in self.service.analyze_audio(visit.recording, models, language, transcript, speakers, context):
-            updates = {self.progress: markup.progress(step.stage, step.fraction)}
-            if not step.result:
-                yield updates
-                continue
-            first, visit.result = visit.result is None, step.result
-            yield updates | self.show(visit, step.result, chosen)
+            if visit.stopped:
+                break
+            first = bool(step.result and not visit.result)
+            shown = self.show(visit, step.result, chosen) if step.result else {}
+            yield shown | {self.progress: markup.progress(step.stage, step.fraction)}
             if first:
                 with visitor_errors():
                     sound = file_url(write_playable(visit.recording))
-                yield {self.viewer: gr.update(sound=sound)}
-        yield {self.working: gr.update(visible=False)}
+                yield gr.skip() if visit.stopped else {self.viewer: gr.update(sound=sound)}
+        # Gradio sends the last item twice, so it must not be one that could undo something newer.
+        stopped, visit.stopped = visit.stopped, True
+        yield gr.skip() if stopped else {self.working: gr.update(visible=False)}
 
     def show(self, visit: Visit, result: AudioResult, chosen: dict[str, float]) -> Updates:
+        visit.result = result
         updates = self.judge_again(visit, chosen)
         updates[self.viewer]["figure"] = to_json(audio_figure(result))
         updates |= self.thresholds.show({name: curve.threshold for name, curve in result.curves.items()}, chosen)
@@ -215,7 +236,7 @@ class AudioTab:
 @contextmanager
 def card(title: str, name: str, scale: int = 1, only: str = "") -> Iterator[None]:
     """`only` labels a box that narrows the card's table, which page.css does without the server."""
-    with gr.Column(scale=scale, min_width=300, elem_id=name, elem_classes="td-card"):
+    with gr.Column(scale=scale, min_width=280, elem_id=name, elem_classes="td-card"):
         narrowing = f'<label><input type="checkbox" class="td-only">{only}</label>' if only else ""
         html(f'<div class="td-heading"><h2>{title}</h2>{narrowing}</div>')
         yield

@@ -29,7 +29,7 @@ OFFLINE_PARTS = {"offline": "html", "viewer": "html", "result": "css", "plot": "
 
 MARGIN_PIXELS = {"l": 30, "r": 6, "t": 32, "b": 26}
 CURVE_PIXELS, WAVEFORM_PIXELS, WORD_PIXELS, LANE_PIXELS = 230, 48, 52, 32
-PIXELS_PER_SECOND = 34  # Enough for three rows to hold the words of ordinary speech.
+PIXELS_PER_SECOND = 40  # Enough for three rows to hold the words of ordinary speech.
 LIVE_PIXELS_PER_SECOND, PIXELS_PER_WORD = 60, 56
 MOST_PEAKS = 60_000
 MOST_LANES = 12
@@ -94,6 +94,7 @@ def live_figure(result: AudioResult, waveform_start: float) -> Json:
     """The last seconds of a stream, scrolling at a steady scale."""
     figure = audio_figure(result, waveform_start, keep_word_row=True)
     figure["data"] += verdict_traces(result)
+    figure["data"].append(unlisted(x=[0], y=[None]))  # Plotly draws no axis for empty traces.
     figure["layout"]["meta"] |= {"pixels": LIVE_PIXELS_PER_SECOND, "atEnd": True, "steady": True}
     return figure
 
@@ -179,7 +180,7 @@ def marker_trace(model: str, points: Sequence[tuple[float, float | None]], done:
 
 def band_trace(spans: Sequence[tuple[float, float]], colour: str, opacity: float, base: float, height: float) -> Json:
     starts, widths = [start for start, _ in spans], [round(end - start, 3) for start, end in spans]
-    marker = {"color": colour, "opacity": opacity, "line": {"width": 0}}
+    marker = {"color": f"{colour}{round(opacity * 255):02x}", "line": {"width": 0}}
     return unlisted(type="bar", x=starts, width=widths, offset=0, y=[height] * len(spans), base=base, marker=marker)
 
 

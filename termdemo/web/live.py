@@ -18,6 +18,10 @@ SHOWN_SECONDS = 20
 SHOWN_WORDS = 200
 
 
+def blank_figure() -> Json:
+    return live_figure(AudioResult(0, None, None, [], {}, [], [], [], [], np.zeros(0)), 0)
+
+
 class Live:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -57,18 +61,17 @@ class Live:
             transcript = markup.transcript(result) if self.words else ""
             changed, self.sent_transcript = transcript != self.sent_transcript, transcript
             return {
-                "signal": self.signal(p),
+                "signal": self.signal(p is not None),
                 "figure": live_figure(result, (self.peak_count - len(peaks)) / WAVEFORM_RATE),
                 "transcript": transcript if changed else None,
                 "pausedAt": pauses[-1].start if pauses else None,
             }
 
-    def signal(self, p: float | None) -> str:
-        if p is None:
+    def signal(self, heard: bool) -> str:
+        if not heard:
             return markup.signal("listening", "Listening", "Say something, then stop: at the end or in mid-phrase.")
-        aside = f"<b>{p:.2f}</b>{markup.model_name(self.stream.model.name)}"
         if self.stream.done:
-            return markup.signal("done", "Done", "A voice agent could answer now.", aside)
+            return markup.signal("done", "Done", "A voice agent could answer now.")
         if self.stream.speaking:
-            return markup.signal("listening", "Listening", "You are speaking.", aside)
-        return markup.signal("open", "Listening", "You paused, but do not sound done.", aside)
+            return markup.signal("listening", "Listening", "You are speaking.")
+        return markup.signal("open", "Listening", "You paused, but do not sound done.")

@@ -20,7 +20,7 @@ from termdemo.web import markup
 from termdemo.web.api_streams import decode_chunk
 from termdemo.web.errors import visitor_errors
 from termdemo.web.figure import Json, to_json
-from termdemo.web.live import Live
+from termdemo.web.live import Live, blank_figure
 from termdemo.web.service import Service
 from termdemo.web.widgets import VIEWER, language_menu, scripted, threshold_slider
 
@@ -28,7 +28,7 @@ MODEL = "ao"
 CLOSING_SILENCE = np.zeros(SAMPLE_RATE // 2, "i2")  # Makes the last words a pause, so that they are transcribed.
 OFF = markup.signal("off", "Microphone off", "Start it and speak: the curve shows when a voice agent could answer.")
 TEMPLATE = """
-<div class="td-live-head"><div class="td-signal">{signal}</div>
+<div class="td-live-head"><div class="td-signal" role="status">{signal}</div>
 <button class="td-microphone" aria-pressed="false">Start</button></div>
 <p class="td-hint" role="alert"></p>{viewer}<div class="td-live-words"></div>
 """
@@ -59,7 +59,8 @@ class LiveTab:
         with gr.Column(elem_id="live", elem_classes="td-card"):
             scripted(
                 TEMPLATE.format(signal=OFF, viewer=VIEWER.read_text("utf-8")),
-                "new TermLive(element, server)",
+                "new TermLive(element, server).plot.show(JSON.parse(props.blank))",
+                blank=to_json(blank_figure()),
                 server_functions=[
                     server_function(each) for each in (self.start, self.feed, self.transcribe, self.stop)
                 ],

@@ -50,13 +50,15 @@ def signal(state: str, headline: str, detail: str, aside: str = "") -> str:
     """The answer in large. `detail` and `aside` are HTML."""
     return (
         f'<div class="td-verdict" data-state="{state}"><span class="td-lamp"></span>'
-        f'<div><strong role="status">{headline}</strong><p>{detail}</p></div><aside>{aside}</aside></div>'
+        f"<div><strong>{headline}</strong><p>{detail}</p></div><aside>{aside}</aside></div>"
     )
 
 
 def verdict(model: str, p: float, threshold: float, where: str, aside: str = "") -> str:
     state, headline, side = ("done", "Done", "reaches") if p >= threshold else ("open", "Not done", "is under")
-    detail = f"{where}, {model_name(model)} gives <b>{p:.2f}</b>, which {side} its threshold of {threshold:.2f}."
+    digits = 4 if round(p, 2) == round(threshold, 2) else 2
+    detail = f"{where}, {model_name(model)} gives <b>{p:.{digits}f}</b>, which {side} its threshold of "
+    detail += f"{threshold:.{digits}f}."
     return signal(state, headline, detail, aside)
 
 
@@ -194,7 +196,7 @@ def change_table(result: AudioResult) -> str:
         cells = [
             seek_button(lead_in, clock(change.time)),
             f'<span class="td-kind td-{change.kind}">{change.kind}</span>',
-            f"<bdi>{escape(change.outgoing)}</bdi> → <bdi>{escape(change.incoming)}</bdi>",
+            f'<span class="td-pair"><bdi>{escape(change.outgoing)}</bdi> → <bdi>{escape(change.incoming)}</bdi></span>',
             seek_button(lead_in, change.text, "td-quote") if change.text else "",
             f"{change.gap:+.2f}&nbsp;s",
             probability(change.p.get(model), change.terminal),

@@ -34,7 +34,7 @@ class TextTab:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.scores = gr.State({})
-        text = gr.Textbox(label="Text", show_label=False, lines=2, max_lines=8, placeholder=PLACEHOLDER, elem_id="text")
+        text = gr.Textbox(label="Text", container=False, lines=2, max_lines=8, placeholder=PLACEHOLDER, elem_id="text")
         with gr.Row(elem_classes="td-chips"):
             html(markup.hint("Or try:"))
             for label, example in EXAMPLES.items():

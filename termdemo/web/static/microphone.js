@@ -69,10 +69,11 @@ class TermLive extends TermMicrophone {
   async use(stream, stopped) {
     const context = new AudioContext();
     try {
-      await Promise.all([context.audioWorklet.addModule(TermMicrophone.WORKLET), this.call("start")]);
-      this.words.replaceChildren();
+      await context.audioWorklet.addModule(TermMicrophone.WORKLET);
       const capture = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit" });
       context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
+      this.words.replaceChildren();
+      await this.call("start"); // The port keeps what is said meanwhile.
       await this.send(capture.port, context.sampleRate, stopped);
     } finally {
       context.close();
@@ -106,7 +107,7 @@ class TermLive extends TermMicrophone {
     const answer = await this.server[name]({ ...globalThis.termLiveSettings, ...message });
     const view = JSON.parse(answer ?? '{"error": "The server does not answer. Start again in a moment."}');
     if (view.error) throw Error(view.error.replaceAll("&lt;", "<"));
-    if (view.signal) this.signal.innerHTML = view.signal;
+    if (view.signal && view.signal !== this.shown) this.signal.innerHTML = this.shown = view.signal;
     if (view.figure) this.plot.show(view.figure);
     if (view.transcript) {
       this.words.innerHTML = view.transcript;

@@ -5,7 +5,7 @@ class TermPlayer {
     [this.button, this.clock, this.playhead] = [".td-play", ".td-clock", ".td-playhead"].map(find);
     [this.plot, this.words] = [plot, scope.getElementsByClassName("td-word")];
     this.audio = plot.viewer.appendChild(new Audio());
-    this.audio.onplay = this.audio.onpause = this.audio.onemptied = () => this.follow();
+    for (const name of ["play", "pause", "seeking", "emptied"]) this.audio.addEventListener(name, () => this.follow());
     this.button.hidden = this.clock.hidden = false;
     this.button.onclick = () => this.toggle();
     plot.onPick = (seconds) => this.playFrom(seconds);

@@ -1,6 +1,7 @@
 // Draws a figure from figure.py. Plotly gets only the stretch in view, so an hour is as smooth as a minute.
 class TermPlot {
   static WORD_ROWS = 3;
+  static DRIFT_PIXELS = 60;
   static MOST_POINTS = 3000;
   static SPANS = [2, 600];
 
@@ -96,25 +97,36 @@ class TermPlot {
   }
 
   inView(trace) {
-    const from = Math.max(0, TermPlot.search(trace.x, this.start) - 1);
-    const to = TermPlot.search(trace.x, this.start + this.span) + 1;
+    const places = trace.spokenAt ?? trace.x;
+    const from = Math.max(0, TermPlot.search(places, this.start - (2 * TermPlot.DRIFT_PIXELS) / this.scale) - 1);
+    const to = TermPlot.search(places, this.start + this.span) + 1;
     const stride = trace.fill ? Math.ceil((to - from) / TermPlot.MOST_POINTS) : 1;
     const keep = (_, index) => (from + index) % stride === 0;
     const cut = (value) => (Array.isArray(value) ? value.slice(from, to).filter(keep) : value);
     return Object.fromEntries(Object.entries(trace).map(([name, value]) => [name, cut(value)]));
   }
 
-  // Each word goes in the first row with room for it, or is left out until the reader zooms in.
+  // Words run on like text until they drift too far from their times, and then go on in the row with most room.
   fitWords(trace) {
+    const { font, meta } = this.figure.layout;
     const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-    ruler.font = `${this.figure.layout.font.size}px ${this.figure.layout.font.family}`;
+    ruler.font = `${font.size}px ${font.family}`;
+    const drift = meta.clock ? TermPlot.DRIFT_PIXELS : 0;
     const ends = Array(TermPlot.WORD_ROWS).fill(-Infinity);
-    trace.y = trace.x.map((x, index) => {
-      const width = ruler.measureText(trace.text[index]).width + 4;
-      const left = x * this.scale - (trace.textposition.endsWith("center") ? width / 2 : 0);
-      const row = ends.findIndex((end) => end <= left);
-      if (row < 0) return null;
-      ends[row] = left + width;
+    let row = 0;
+    trace.spokenAt ??= trace.x.slice();
+    trace.y = trace.spokenAt.map((time, index) => {
+      if (this.scale < meta.pixels / 2) return null; // Too few would fit to make sense.
+      const width = ruler.measureText(trace.text[index]).width + 5;
+      const wanted = time * this.scale - (meta.clock ? 0 : width / 2);
+      if (ends[row] > wanted + drift || ends[row] < wanted - drift / 4) {
+        const free = ends.findIndex((end) => end <= wanted - drift / 4);
+        row = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
+      }
+      const shift = Math.max(0, ends[row] - wanted);
+      if (shift > drift) return null;
+      trace.x[index] = time + shift / this.scale;
+      ends[row] = wanted + shift + width;
       return row;
     });
   }

@@ -2,14 +2,13 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from termdemo.caching import load_once
 from termdemo.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 DEFAULT_SIZE = "base"
 SIZE_PATTERN = r"(tiny|base|small|medium)(\.en)?|large(-v2|-v3|-v3-turbo)?"
-LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class Transcriber:
         windows = pack(stretch for index, clip in enumerate(clips) for stretch in stretches_of(*clip, index))
         while batch := list(islice(windows, self.recogniser.batch_size)):
             language, found = self.recogniser.recognise(batch, language)
-            words = [(stretch.clip, Word(text, round(start, 3), round(end, 3))) for stretch, text, start, end in found]
+            words = [(word.stretch.clip, Word(word.text, word.start, word.end)) for word in found]
             yield language, batch[-1].stretches[-1].end, words
 
 
@@ -104,9 +102,6 @@ def whisper_source(size: str | None = None) -> str:
     return size
 
 
-cached_transcriber = cache(Transcriber)
-
-
 def load_transcriber(size: str | None = None) -> Transcriber:
-    with LOADING:
-        return cached_transcriber(whisper_source(size))
+    source = whisper_source(size)
+    return load_once(("transcriber", source), lambda: Transcriber(source))

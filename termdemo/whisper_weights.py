@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
-from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
+from whisper.model import AudioEncoder, ModelDimensions, TextDecoder, Whisper
 
 from termdemo.hub import fetch
 
@@ -79,6 +79,18 @@ def load_decoder(source: str) -> Any:
     size = read_dimensions(source)
     module = TextDecoder(size.n_vocab, size.n_text_ctx, size.n_text_state, size.n_text_head, size.n_text_layer)
     return fill(module, source, "decoder", "ln")
+
+
+def load_stock_model(source: str) -> Whisper:
+    """What `whisper.load_model` gives: the plain path that tests and benchmarks hold ours against."""
+    size = read_dimensions(source)
+    model = Whisper(size)
+    model.encoder, model.decoder = load_encoder(source), load_decoder(source)
+    heads = torch.zeros(size.n_text_layer, size.n_text_head, dtype=torch.bool)
+    for layer, head in read_alignment_heads(source):
+        heads[layer, head] = True
+    model.alignment_heads = heads.to_sparse()
+    return model
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:

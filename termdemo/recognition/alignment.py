@@ -1,50 +1,27 @@
-"""Where each word is, from where the decoder's alignment heads looked while it wrote."""
+"""When each word was said, from where the decoder's alignment heads looked while it wrote."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
-import torch
-from whisper.tokenizer import Tokenizer
 
-from termdemo.recognition.search import Hypothesis
+from termdemo.recognition.spelling import Spelling
 from termdemo.recognition.windows import FRAMES_PER_SECOND, Stretch, Window
 
-OPENING_MARKS = "¿¡“‘«([{"
+LAG_SECONDS = 0.04  # Attention moves on to the next token this long before its sound.
+TOKEN_SECONDS = 0.2  # A token's usual length.
+REACH_SECONDS = 0.8  # No token is heard further than this from where its attention peaks.
 SHORTEST_WORD_SECONDS = 0.02
+UNHEARD_SECONDS = 1.5  # Less speech without a word is most often a filler or a breath, which Whisper does not write.
 
 
-@dataclass
-class Spelling:
+@dataclass(frozen=True)
+class Aligned:
     text: str
-    first: int  # The tokens that are spoken, without the punctuation around them.
-    last: int
-
-
-def is_spoken(text: str) -> bool:
-    return any(unicodedata.category(letter)[0] in "LNMS" and letter != "\ufffd" for letter in text)
-
-
-def spell(tokenizer: Tokenizer, tokens: list[int]) -> list[Spelling]:
-    """Tokens to words. A mark that stands alone joins the word that it belongs to."""
-    spaced = len(tokenizer.split_to_word_tokens(tokenizer.encode("a") * 2)[0]) == 1
-    words: list[Spelling] = []
-    opening, apart, at = "", True, 0
-    for text, group in zip(*tokenizer.split_tokens_on_unicode(tokens), strict=True):
-        text, first, at = text.replace("\ufffd", ""), at, at + len(group)
-        apart = apart or text.startswith(" ") or not spaced
-        if is_spoken(text) and apart:
-            words.append(Spelling((opening + text).strip(), first, at - 1))
-            opening, apart = "", False
-        elif is_spoken(text):
-            words[-1].text += text
-            words[-1].last = at - 1
-        elif opening or not words or (text.strip() and text.strip() in OPENING_MARKS):
-            opening, apart = opening + text, True
-        else:
-            words[-1].text += text.rstrip()
-    return words
+    start: float  # In the stretch's recording.
+    end: float
+    stretch: Stretch
 
 
 def best_path(scores: np.ndarray) -> np.ndarray:
@@ -60,22 +37,54 @@ def best_path(scores: np.ndarray) -> np.ndarray:
     return np.array([0, *firsts[:0:-1]])
 
 
-def token_times(hypothesis: Hypothesis, window: Window) -> np.ndarray:
-    """When each token starts in the window, and when the last one ends."""
-    frames = round(window.seconds * FRAMES_PER_SECOND)
-    weights = torch.stack([each[:, :frames] for each in hypothesis.attention]).float().cpu().numpy()
-    weights /= np.linalg.norm(weights, axis=0, keepdims=True) + 1e-9
-    return best_path(weights.mean(axis=1)) / FRAMES_PER_SECOND
+def token_times(attention: np.ndarray) -> np.ndarray:
+    """[token, frame] to each token's start and end in the window, [token, 2]."""
+    firsts = best_path(attention)
+    bounds = np.stack([firsts, np.append(firsts[1:], attention.shape[1])], axis=1)
+    peaks = [a + (row[a:b].argmax() if a < b else 0) for row, (a, b) in zip(attention, bounds, strict=True)]
+    centres = np.array(peaks)[:, None] / FRAMES_PER_SECOND
+    return (bounds / FRAMES_PER_SECOND).clip(centres - REACH_SECONDS, centres + REACH_SECONDS) + LAG_SECONDS
 
 
-def place(words: Sequence[Spelling], times: np.ndarray, window: Window) -> Iterator[tuple[Stretch, str, float, float]]:
-    """Each word within the one stretch that holds most of it, in the time of that stretch's recording."""
+def align(words: Sequence[Spelling], attention: np.ndarray, window: Window) -> list[Aligned]:
+    """Each word within one stretch. `attention` is [token, frame], with a last row for the end of the text."""
+    times = token_times(attention[:, : round(window.seconds * FRAMES_PER_SECOND)])
     starts = np.array([at for at, _ in window.placed()])
     ends = starts + [stretch.end - stretch.start for stretch in window.stretches]
-    index = 0
+    index, placed = 0, []
     for word in words:
-        start, end = times[word.first], times[word.last + 1]
-        index = max(index, int((np.minimum(end, ends) - np.maximum(start, starts)).argmax()))
+        start, end = times[word.first, 0], times[word.last, 1]
+        # Attention crosses a pause as soon as the word before it ends, so only a word's end tells which side it is on.
+        sure = max(start, end - TOKEN_SECONDS * (word.last - word.first + 1))
+        index = max(index, int((np.minimum(end, ends) - np.maximum(sure, starts)).argmax()))
         stretch = window.stretches[index]
-        start, end = np.clip(np.array([start, end]) - starts[index] + stretch.start, stretch.start, stretch.end)
-        yield stretch, word.text, float(start), float(end)
+        shift = stretch.start - starts[index]
+        placed.append(Aligned(word.text, float(start + shift), float(end + shift), stretch))
+    return [word for stretch, group in groupby(placed, lambda word: word.stretch) for word in fit([*group], stretch)]
+
+
+def fit(words: list[Aligned], stretch: Stretch) -> Iterator[Aligned]:
+    """Bring the words inside their stretch, one after another, each with some length."""
+    least, at = min(SHORTEST_WORD_SECONDS, (stretch.end - stretch.start) / len(words)), stretch.start
+    for number, word in enumerate(words, start=1):
+        latest = stretch.end - least * (len(words) - number)
+        start = max(at, min(round(word.start, 3), round(latest - least, 3)))
+        at = min(stretch.end, round(min(max(word.end, start + least), latest), 3))
+        yield Aligned(word.text, start, at, stretch)
+
+
+def unheard(words: Sequence[Aligned], window: Window) -> Iterator[Stretch]:
+    """The speech in long runs that have no word: what Whisper skipped, or did not get to."""
+    runs: list[list[Stretch]] = [[]]
+    for stretch in window.stretches:
+        at = stretch.start
+        for word in (word for word in words if word.stretch is stretch):
+            runs[-1].append(stretch.part(at, word.start))
+            runs.append([])
+            at = word.end
+        runs[-1].append(stretch.part(at, stretch.end))
+    for run in runs:
+        # What is left beside a word would make Whisper write that word again.
+        parts = [part for part in run if part in window.stretches or part.end - part.start >= REACH_SECONDS]
+        if sum(part.end - part.start for part in parts) >= UNHEARD_SECONDS:
+            yield from parts

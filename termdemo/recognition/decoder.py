@@ -1,81 +1,69 @@
 """Whisper's decoder, one token at a time for a batch of windows. All that changes is in the caller's `Memory`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from termdemo.accelerate import FastLinear, accelerate
+from termdemo.accelerate import FastLinear
 from termdemo.hardware import best_device, compute_dtype
-from termdemo.whisper_weights import attention, feed_forward, load_decoder, read_alignment_heads, self_attention
+from termdemo.recognition.encoder import Encoded
+from termdemo.recognition.memory import Memory
+from termdemo.whisper_weights import load_decoder, read_alignment_heads
 
 MOST_POSITIONS = 228  # The prompt and half of Whisper's context, as in openai-whisper.
 
 
-@dataclass
-class Memory:
-    """Keys and values, each [layer, row, head, time, width / heads]. A row is a window."""
+class Layer:
+    """One of openai-whisper's blocks, rearranged for single tokens."""
 
-    audio_keys: Tensor
-    audio_values: Tensor
-    text_keys: Tensor
-    text_values: Tensor
-    rows: int
-    position: int = 0
+    def __init__(self, block: Any) -> None:
+        text, audio, self.heads = block.attn, block.cross_attn, block.attn.n_head
+        self.text_norm, self.audio_norm, self.last_norm = block.attn_ln, block.cross_attn_ln, block.mlp_ln
+        self.project = FastLinear(
+            torch.cat([text.query.weight, text.key.weight, text.value.weight]),
+            torch.cat([text.query.bias, torch.zeros_like(text.query.bias), text.value.bias]),
+        )
+        self.text_out = FastLinear(text.out.weight, text.out.bias)
+        self.query = FastLinear(audio.query.weight, audio.query.bias)
+        keys, values = (part.weight.unflatten(0, (self.heads, -1)) for part in (audio.key, audio.value))
+        self.to_states = (keys * keys.shape[1] ** -0.5).to(compute_dtype())
+        self.from_states = values.mT.contiguous().to(compute_dtype())
+        # Attention weights sum to one, so the values' bias passes straight through.
+        self.audio_out = FastLinear(audio.out.weight, audio.out(audio.value.bias))
+        self.widen, self.narrow = (FastLinear(part.weight, part.bias) for part in (block.mlp[0], block.mlp[2]))
 
-    def drop(self, row: int) -> None:
-        """The last row takes its place, which is far less to copy than closing the gap."""
-        self.rows -= 1
-        if row < self.rows:
-            for cache in (self.audio_keys, self.audio_values, self.text_keys, self.text_values):
-                cache[:, row] = cache[:, self.rows]
-
-    def attend_to_text(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        keys = self.text_keys[layer, : self.rows, :, : self.position + 1]
-        values = self.text_values[layer, : self.rows, :, : self.position + 1]
-        keys[:, :, -1:], values[:, :, -1:] = key, value
-        return attention(query.float(), keys, values)
+    def step(self, x: Tensor, memory: Memory, index: int) -> tuple[Tensor, Sequence[Tensor]]:
+        x = x + self.text_out(memory.attend_to_text(index, self.project(self.text_norm(x))))
+        queries = self.query(self.audio_norm(x)).unflatten(1, (self.heads, -1)).transpose(0, 1) @ self.to_states
+        means, weights = memory.audio.attend(queries.transpose(0, 1).contiguous())
+        x = x + self.audio_out((means.transpose(0, 1) @ self.from_states).transpose(0, 1).flatten(1))
+        return x + self.narrow(nn.functional.gelu(self.widen(self.last_norm(x)))), weights
 
 
 class Decoder:
     def __init__(self, source: str) -> None:
-        self.dtype = compute_dtype()
-        self.module = load_decoder(source)
-        self.vocabulary = FastLinear(self.module.token_embedding.weight)
-        accelerate(self.module)
-        self.layers, self.heads = len(self.module.blocks), self.module.blocks[0].attn.n_head
-        self.width = self.module.token_embedding.embedding_dim
-        self.alignment_heads = read_alignment_heads(source)
+        module = load_decoder(source).to(best_device())
+        self.tokens, self.positions = module.token_embedding.weight, module.positional_embedding
+        self.layers = [Layer(block) for block in module.blocks]
+        self.norm, self.vocabulary = module.ln, FastLinear(self.tokens)
+        aligning = read_alignment_heads(source)
+        self.alignment_layers = sorted({layer for layer, _ in aligning})
+        chosen = [pair in aligning for pair in product(self.alignment_layers, range(self.layers[0].heads))]
+        self.alignment_shares = torch.tensor(chosen, device=best_device()) / len(aligning)
 
-    def remember(self, encoded: Iterable[Tensor], rows: int, frames: int = 1500) -> Memory:
-        """`encoded`: [frame, width] for each of `rows` windows."""
+    def remember(self, windows: Sequence[Encoded]) -> Memory:
+        return Memory(windows, len(self.layers), self.layers[0].heads, MOST_POSITIONS)
 
-        def allocate(length: int, dtype: torch.dtype) -> Tensor:
-            shape = (self.layers, rows, self.heads, length, self.width // self.heads)
-            return torch.empty(shape, dtype=dtype, device=best_device())
-
-        audio = [allocate(frames, self.dtype) for _ in range(2)]
-        text = [allocate(MOST_POSITIONS, torch.float32) for _ in range(2)]
-        for row, window in enumerate(encoded):
-            window = window.to(self.dtype)
-            for layer, block in enumerate(self.module.blocks):
-                for cache, project in zip(audio, (block.cross_attn.key, block.cross_attn.value), strict=True):
-                    cache[layer, row] = project(window).unflatten(1, (self.heads, -1)).transpose(0, 1)
-        return Memory(audio[0], audio[1], text[0], text[1], rows)
-
-    def step(self, memory: Memory, tokens: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """A token for each row, to the last state [row, width] and the alignment heads' weights [row, head, frame]."""
-        x = self.module.token_embedding.weight[list(tokens), None] + self.module.positional_embedding[memory.position]
-        alignment = []
-        for layer, block in enumerate(self.module.blocks):
-            x = self_attention(block, x, partial(memory.attend_to_text, layer))
-            query = block.cross_attn.query(block.cross_attn_ln(x)).view(memory.rows, self.heads, 1, -1)
-            scores = (query * query.shape[-1] ** -0.5) @ memory.audio_keys[layer, : memory.rows].mT
-            weights = scores.softmax(-1)
-            heard = weights @ memory.audio_values[layer, : memory.rows]
-            x = feed_forward(block, x + block.cross_attn.out(heard.view(memory.rows, 1, -1)))
-            alignment += [weights[:, head, 0] for at, head in self.alignment_heads if at == layer]
+    def step(self, memory: Memory, tokens: list[int]) -> tuple[Tensor, list[Tensor]]:
+        """A token for each row, to the last states [row, width] and where each row's alignment heads look, [frame]."""
+        x = self.tokens[tokens] + self.positions[memory.position]
+        looks = []
+        for index, layer in enumerate(self.layers):
+            x, weights = layer.step(x, memory, index)
+            if index in self.alignment_layers:
+                looks.append(weights)
         memory.position += 1
-        return self.module.ln(x[:, 0]), torch.stack(alignment, dim=1)
+        return self.norm(x), [self.alignment_shares @ torch.cat(row).float() for row in zip(*looks, strict=True)]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from whisper.tokenizer import Tokenizer
 
-from termdemo.recognition.decoder import MOST_POSITIONS, Decoder, Memory
+from termdemo.recognition.decoder import MOST_POSITIONS, Decoder
+from termdemo.recognition.memory import Memory
 
 TOKENS_PER_SECOND, SPARE_TOKENS = 30, 10  # More than anyone says, even in scripts that take several tokens a letter.
 LOOP_TOKENS, LOOP_REPEATS = 20, 3  # People repeat themselves too, but not this often and for this long.
@@ -18,7 +19,7 @@ class Hypothesis:
     most_tokens: int
     tokens: list[int] = field(default_factory=list)
     log_ps: list[float] = field(default_factory=list)
-    attention: list[Tensor] = field(default_factory=list)  # [head, frame] as each token was chosen, and then the end.
+    attention: list[Tensor] = field(default_factory=list)  # [frame] as each token was chosen, and then the end.
 
     def extend(self, token: int, log_p: float, attention: Tensor, end: int) -> bool:
         """Whether there is more to come."""
@@ -44,13 +45,13 @@ def looping_tokens(tokens: Sequence[int]) -> int:
 
 def search(decoder: Decoder, memory: Memory, tokenizer: Tokenizer, seconds: Sequence[float]) -> list[Hypothesis]:
     """Goes on from a `memory` that has been given the start token. `seconds`: the length of each window."""
-    *prompt, last = tokenizer.sot_sequence_including_notimestamps[1:]
+    _, *prompt, last = tokenizer.sot_sequence_including_notimestamps
     for token in prompt:
         decoder.step(memory, [token] * memory.rows)
     room = MOST_POSITIONS - memory.position - 1
     hypotheses = [Hypothesis(min(room, SPARE_TOKENS + int(TOKENS_PER_SECOND * length))) for length in seconds]
     end = tokenizer.eot
-    banned = torch.tensor(tokenizer.non_speech_tokens, device=memory.audio_keys.device)
+    banned = torch.tensor(tokenizer.non_speech_tokens, device=memory.text.device)
     banned_now = torch.cat([banned, banned.new_tensor([end, *tokenizer.encode(" ")])])
     active = list(hypotheses)
     while active:
@@ -59,8 +60,6 @@ def search(decoder: Decoder, memory: Memory, tokenizer: Tokenizer, seconds: Sequ
         log_ps, tokens = (column.tolist() for column in logits.log_softmax(1).max(1))
         for row in reversed(range(len(active))):
             if not active[row].extend(tokens[row], log_ps[row], attention[row], end):
-                active[row] = active[-1]
-                active.pop()
-                memory.drop(row)
+                active = [active[kept] for kept in memory.drop(row)]
         banned_now = banned
     return hypotheses

@@ -1,4 +1,4 @@
-"""Spans of speech packed into Whisper's 30 s windows, with the long silences between them left out."""
+"""Spans of speech packed into windows for Whisper, with the long silences between them left out."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +8,15 @@ import numpy as np
 from termdemo.audio import SAMPLE_RATE
 from termdemo.speech import Span
 
-WINDOW_SECONDS = 30.0
+WINDOW_SECONDS = 30.0  # The most that Whisper takes. Only unbroken speech fills it.
+# Others end at the longest pause in this range: attention costs the square of the length, and two short windows
+# decode side by side in half the steps of a long one.
+SHORTEST_SECONDS, USUAL_SECONDS = 12.0, 20.0
 FRAMES_PER_SECOND = 50  # Of the encoder's output.
-MARGIN_SECONDS = 0.3  # Kept on each side of a span: the detector is late for soft onsets, and pauses cue punctuation.
+MARGIN_SECONDS = 0.2  # Kept on each side of a span: the detector is late for soft onsets, and pauses cue punctuation.
 LONGEST_SECONDS = WINDOW_SECONDS - 2 * MARGIN_SECONDS
 QUIET_SAMPLES, QUIET_HOPS = 160, 10  # A forced cut goes in the middle of the quietest ten hops of 10 ms.
-CUT_WITHIN_SECONDS = 5.0  # A window may end this much short of full, for the sake of a longer pause.
+CUT_WITHIN_SECONDS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class Stretch:
         return self.lead + self.end - self.start + min(MARGIN_SECONDS, self.silence_after / 2)
 
     def part(self, start: float, end: float) -> "Stretch":
+        if start <= self.start and end >= self.end:
+            return self
         before = self.silence_before if start <= self.start else 0.0
         after = self.silence_after if end >= self.end else 0.0
         start, end = max(start, self.start), min(end, self.end)
@@ -96,14 +101,22 @@ def quietest_time(recording: np.ndarray, start: float, end: float) -> float:
     return start + (int(energy.argmin()) + QUIET_HOPS / 2) * QUIET_SAMPLES / SAMPLE_RATE
 
 
+def first_window_count(stretches: Sequence[Stretch]) -> int:
+    """Of stretches that together are longer than usual."""
+    ends = np.cumsum([stretch.seconds for stretch in stretches])
+    fitting = int(np.searchsorted(ends, USUAL_SECONDS, "right"))
+    if counts := [count for count in range(fitting, 0, -1) if ends[count - 1] >= SHORTEST_SECONDS]:
+        return max(counts, key=lambda count: stretches[count - 1].silence_after)
+    # A few words by themselves are heard less well, so they stay with the long stretch after them if it fits.
+    return max(1, fitting + int(ends[fitting] <= WINDOW_SECONDS))
+
+
 def pack(stretches: Iterable[Stretch]) -> Iterator[Window]:
     waiting: list[Stretch] = []
     for stretch in stretches:
         waiting.append(stretch)
-        while (ends := np.cumsum([each.seconds for each in waiting]))[-1] > WINDOW_SECONDS + 1e-6:
-            fitting = max(1, int(np.searchsorted(ends, WINDOW_SECONDS, "right")))
-            cuts = [count for count in range(fitting, 0, -1) if ends[count - 1] >= WINDOW_SECONDS - CUT_WITHIN_SECONDS]
-            count = max(cuts, key=lambda count: waiting[count - 1].silence_after, default=fitting)
+        while sum(each.seconds for each in waiting) > USUAL_SECONDS + 1 / SAMPLE_RATE:
+            count = first_window_count(waiting)
             yield Window(tuple(waiting[:count]))
             del waiting[:count]
     if waiting:

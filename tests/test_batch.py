@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import torch
 from serving import wait_until
 
 import termdemo
@@ -70,6 +71,16 @@ def analysed(monkeypatch, dialogue):
 
     monkeypatch.setattr(analysis, "analyze_in_stages", analyze_in_stages)
     return names
+
+
+@pytest.fixture
+def one_thread(monkeypatch):
+    """Here and in new processes, so that their sums are made in the same order and agree to the last digit."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture
@@ -258,7 +269,7 @@ def test_a_stop_at_any_step_loses_and_repeats_nothing(folder, tmp_path, analysed
     assert 20 < steps < 99
 
 
-def test_a_killed_batch_resumes(tmp_path, out, capsys):
+def test_a_killed_batch_resumes(tmp_path, out, capsys, one_thread):
     clips = random.Random(0).choices(["finished.flac", "unfinished.flac", "hesitant.flac"], k=12)
     folder = lay(tmp_path / "in", {f"{number:02}.flac": clip for number, clip in enumerate(clips)})
     with subprocess.Popen([sys.executable, "-m", "termdemo", "batch", folder, "--out", out, *CHEAP]) as process:

@@ -1,6 +1,7 @@
-"""`termdemo batch --ray` on a real cluster, which listens on loopback and reaches no other address."""
+"""`termdemo batch --ray` on a real cluster, which is kept to loopback."""
 
 import os
+import secrets
 import socket
 import sys
 import tempfile
@@ -11,15 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 from huggingface_hub import constants
-from serving import wait_until
-from test_batch import ASSETS, CHEAP, batch, lay, outputs, summary
+from serving import START_SECONDS, wait_until
+from test_batch import ASSETS, CHEAP, batch, lay, one_thread, outputs, summary  # noqa: F401
 
 from termdemo.batch.cluster import plan_workers
 from termdemo.errors import InputError
 
 
 @pytest.fixture
-def cluster():
+def cluster(one_thread):  # noqa: F811
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # pytest's is too long for socket names.
@@ -29,6 +30,7 @@ def cluster():
             "HOME": home,
             "HF_HUB_CACHE": constants.HF_HUB_CACHE,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray to loopback.
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
             "PYTHONUNBUFFERED": "1",
         }
@@ -40,7 +42,7 @@ def cluster():
             command = [Path(sys.executable).with_name("ray"), "start", *options.split()]
             head = psutil.Popen(command, env=env, stdout=file, stderr=file)
         try:
-            wait_until(lambda: head.poll() is not None or "Ray runtime started" in log.read_text(), 120)
+            wait_until(lambda: head.poll() is not None or "Ray runtime started" in log.read_text(), START_SECONDS)
             assert head.poll() is None, log.read_text()
             yield head, f"127.0.0.1:{port}", env
         finally:
@@ -71,13 +73,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_one_process(cluster,
     command = [sys.executable, "-m", "termdemo", "batch", "in", "--out", "spread", "--ray", address, *CHEAP]
     with psutil.Popen(command, cwd=tmp_path, env=env) as driver:
         try:
-            while not any((tmp_path / "spread").glob("*.json")):
+            while not any((tmp_path / "spread").rglob("*.json")):
                 assert driver.poll() is None
                 time.sleep(0.01)
             driver.suspend()
-            first = workers(head)
-            assert len(first) == 2 and len(list((tmp_path / "spread").rglob("*.json"))) < len(clips)
-            kill(first[:1])
+            wait_until(lambda: len(workers(head)) == 2, START_SECONDS)
+            assert len(list((tmp_path / "spread").rglob("*.json"))) < len(clips) - 2
+            kill(workers(head)[:1])
             driver.resume()
             assert driver.wait(600) == 1
         finally:

@@ -2,20 +2,33 @@
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import av
 from playwright.sync_api import sync_playwright
 
+DIALOGUE = Path(__file__).parent.parent / "assets" / "dialogue.flac"
 PATIENCE_SECONDS = 60
 FLAGS = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
+def convert(source, path, container, codec, layout="mono"):
+    with av.open(source) as original, av.open(path, "w", container) as copy:
+        stream = copy.add_stream(codec, rate=48_000, layout=layout)
+        for frame in (*original.decode(audio=0), None):
+            copy.mux(stream.encode(frame))
+    return path
+
+
 @contextmanager
-def chromium(microphone=None, **options):
-    """A browser context. `microphone` is a WAV file for it to hear, once, from the moment that a page asks."""
+def chromium(**options):
+    """A browser context, whose microphone hears the dialogue example over and over."""
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     assert program, "Chromium is not on PATH. Install it, as with `apt-get install chromium`."
-    flags = FLAGS + ([f"--use-file-for-fake-audio-capture={microphone}%noloop"] if microphone else [])
-    with sync_playwright() as playwright:
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        microphone = convert(DIALOGUE, Path(folder, "microphone.wav"), "wav", "pcm_s16le")
+        flags = [*FLAGS, f"--use-file-for-fake-audio-capture={microphone}"]
         browser = playwright.chromium.launch(executable_path=program, args=flags)
         context = browser.new_context(reduced_motion="reduce", **options)
         context.set_default_timeout(PATIENCE_SECONDS * 1000)

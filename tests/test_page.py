@@ -8,7 +8,7 @@ import shutil
 import av
 import httpx
 import pytest
-from browsing import PATIENCE_SECONDS, chromium, open_page, upload, wait_for_result
+from browsing import PATIENCE_SECONDS, chromium, convert, open_page, upload, wait_for_result
 from made_up import MARKUP, made_up_result
 from playwright.sync_api import expect
 from serving import wait_until
@@ -21,18 +21,9 @@ ASSETS = DATA_FOLDER / "assets"
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
-def convert(source, path, container, codec, layout="mono"):
-    with av.open(source) as original, av.open(path, "w", container) as copy:
-        stream = copy.add_stream(codec, rate=48_000, layout=layout)
-        for frame in (*original.decode(audio=0), None):
-            copy.mux(stream.encode(frame))
-    return path
-
-
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    microphone = convert(ASSETS / "dialogue.flac", tmp_path_factory.mktemp("microphone") / "in.wav", "wav", "pcm_s16le")
-    with chromium(microphone) as browser:
+def browser():
+    with chromium() as browser:
         yield browser
 
 

@@ -28,8 +28,10 @@ PLOTLY_SCRIPT = Path(str(files("plotly"))) / "package_data" / "plotly.min.js"
 OFFLINE_PARTS = {"offline": "html", "viewer": "html", "result": "css", "plot": "js"}
 
 MARGIN_PIXELS = {"l": 30, "r": 6, "t": 32, "b": 26}
-CURVE_PIXELS, WAVEFORM_PIXELS, WORD_PIXELS, LANE_PIXELS = 230, 48, 52, 32
-PIXELS_PER_SECOND = 40  # Enough for three rows to hold the words of ordinary speech.
+CURVE_PIXELS, WAVEFORM_PIXELS, WORD_ROW_PIXELS, LANE_PIXELS = 230, 48, 15, 32
+PIXELS_PER_SECOND, WORD_ROWS = 40, 5  # Together, room for the words of quick speech.
+FEW_WORD_ROWS = 3  # Where the scale is wider, or the words are few.
+FEW_WORDS = 20
 LIVE_PIXELS_PER_SECOND, PIXELS_PER_WORD = 60, 56
 MOST_PEAKS = 60_000
 MOST_LANES = 12
@@ -38,22 +40,22 @@ OTHER_SPEAKERS = "(others)"
 Json = dict[str, Any]
 
 
-def audio_figure(result: AudioResult, waveform_start: float = 0.0, keep_word_row: bool = False) -> Json:
+def audio_figure(result: AudioResult, waveform_start: float = 0.0, word_rows: int | None = None) -> Json:
     """Everything that no threshold changes. `verdict_traces` has the rest."""
     lanes = speaker_lanes(result)
     names = list(dict.fromkeys(lanes.values()))
-    word_pixels = WORD_PIXELS if result.words or keep_word_row else 0
-    rows = {"yaxis": CURVE_PIXELS, "yaxis2": WAVEFORM_PIXELS, "yaxis3": word_pixels}
-    layout = stacked_layout(rows | {"yaxis4": LANE_PIXELS * len(names)})
-    layout["yaxis2"]["range"] = [-105, 105]
-    layout["yaxis4"]["range"] = [len(names) - 0.55, -0.65]
+    if word_rows is None:
+        word_rows = WORD_ROWS if len(result.words) > FEW_WORDS else FEW_WORD_ROWS * bool(result.words)
+    layout = stacked_layout(WAVEFORM_PIXELS, word_rows, len(names))
     layout["annotations"] = [
         {"text": plain(name), "xref": "paper", "x": 0, "yref": "y4", "y": lane - 0.3, "showarrow": False}
         | {"xanchor": "left", "borderpad": 0, "font": {"size": 11}}
         for lane, name in enumerate(names)
     ]
     end = result.duration + PAUSE_SECONDS + min(0.03 * result.duration, 1)  # Room for the last word.
-    layout["meta"] = {"first": 0, "last": end, "pixels": PIXELS_PER_SECOND, "clock": True}
+    voiced = (time for c in result.curves.values() for time, p in zip(c.time, c.p, strict=True) if p is not None)
+    opening = next(voiced, 0) - 1  # A long recording opens just before its first speech.
+    layout["meta"] |= {"first": 0, "last": end, "opening": opening, "pixels": PIXELS_PER_SECOND, "clock": True}
     data = [
         curve_trace(name, curve.time, curve.p, leading=bool(result.verdict and name == result.verdict.model))
         for name, curve in result.curves.items()
@@ -92,10 +94,10 @@ def verdict_traces(result: AudioResult) -> list[Json]:
 
 def live_figure(result: AudioResult, waveform_start: float) -> Json:
     """The last seconds of a stream, scrolling at a steady scale."""
-    figure = audio_figure(result, waveform_start, keep_word_row=True)
+    figure = audio_figure(result, waveform_start, FEW_WORD_ROWS + 1)
     figure["data"] += verdict_traces(result)
     figure["data"].append(unlisted(x=[0], y=[None]))  # Plotly draws no axis for empty traces.
-    figure["layout"]["meta"] |= {"pixels": LIVE_PIXELS_PER_SECOND, "atEnd": True, "steady": True}
+    figure["layout"]["meta"] |= {"pixels": LIVE_PIXELS_PER_SECOND, "opening": result.duration, "steady": True}
     return figure
 
 
@@ -109,24 +111,32 @@ def text_figure(scores: Json) -> Json:
         data += [curve_trace(name, places, p, leading=True), threshold_trace(name, score["threshold"], -1, len(words))]
         for done in (True, False):
             data.append(marker_trace(name, [at for at in enumerate(p) if (at[1] >= score["threshold"]) == done], done))
-    layout = stacked_layout({"yaxis": CURVE_PIXELS, "yaxis3": WORD_PIXELS})
+    layout = stacked_layout(0, 2, 0)
     layout["xaxis"] |= {"visible": False, "unifiedhovertitle": {"text": " "}}
     layout["margin"] = MARGIN_PIXELS | {"b": 0}
-    layout["meta"] = {"first": -0.6, "last": len(words) - 0.3, "pixels": PIXELS_PER_WORD, "atEnd": True}
+    layout["meta"] |= {"first": -0.6, "last": len(words) - 0.3, "opening": len(words), "pixels": PIXELS_PER_WORD}
     return {"data": data, "layout": layout}
 
 
-def stacked_layout(row_pixels: dict[str, int]) -> Json:
+def stacked_layout(waveform_pixels: int, word_rows: int, lanes: int) -> Json:
     """Rows on one x axis, from the top: curves, waveform, words, speakers. The style sheet colours text and grid."""
+    row_pixels = {
+        "yaxis": CURVE_PIXELS,
+        "yaxis2": waveform_pixels,
+        "yaxis3": word_rows * WORD_ROW_PIXELS,
+        "yaxis4": lanes * LANE_PIXELS,
+    }
     total = sum(row_pixels.values())
-    layout: Json = {f"yaxis{number}": {"visible": False, "fixedrange": True} for number in ("", 2, 3, 4)}
+    layout: Json = {axis: {"visible": False, "fixedrange": True} for axis in row_pixels}
     above = 0
     for axis, pixels in row_pixels.items():
         if pixels:
             layout[axis]["domain"] = [(total - above - pixels) / total, (total - above) / total]
             above += pixels
     layout["yaxis"] |= {"visible": True, "range": [-0.05, 1.05], "tickvals": [0, 0.5, 1], "zeroline": False}
-    layout["yaxis3"]["range"] = [2.6, -0.6]
+    layout["yaxis2"]["range"] = [-105, 105]
+    layout["yaxis3"]["range"] = [word_rows - 0.4, -0.6]
+    layout["yaxis4"]["range"] = [lanes - 0.55, -0.65]
     return layout | {
         "xaxis": {"anchor": "free", "position": 0, "showgrid": False, "zeroline": False, "fixedrange": True}
         | {"hoverformat": ".1f", "unifiedhovertitle": {"text": "%{x:.1f} s"}, "spikethickness": -2},
@@ -141,6 +151,7 @@ def stacked_layout(row_pixels: dict[str, int]) -> Json:
         "dragmode": False,
         "showlegend": True,
         "uirevision": "kept",
+        "meta": {"wordRows": word_rows},  # With what callers add: the range of x, where to open, and at what scale.
     }
 
 
@@ -187,7 +198,8 @@ def band_trace(spans: Sequence[tuple[float, float]], colour: str, opacity: float
 def word_trace(x: Sequence[float], words: Sequence[str], position: str) -> Json:
     """The browser, which knows how wide they are, spreads the words over the rows."""
     text = [plain(word) for word in words]
-    return unlisted(mode="text", x=x, y=[0] * len(x), text=text, textposition=position, yaxis="y3", meta="words")
+    style = {"textposition": position, "textfont": {"size": 11.5}}
+    return unlisted(mode="text", x=x, y=[0] * len(x), text=text, yaxis="y3", meta="words", **style)
 
 
 def waveform_traces(waveform: np.ndarray, start: float) -> Iterator[Json]:

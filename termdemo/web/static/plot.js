@@ -1,7 +1,6 @@
 // Draws a figure from figure.py. Plotly gets only the stretch in view, so an hour is as smooth as a minute.
 class TermPlot {
-  static WORD_ROWS = 3;
-  static DRIFT_PIXELS = 60;
+  static DRIFT_PIXELS = 70;
   static MOST_POINTS = 3000;
   static SPANS = [2, 600];
 
@@ -32,7 +31,7 @@ class TermPlot {
   show(figure, layer = { data: [], overview: "" }) {
     const meta = figure.layout.meta;
     if (meta.last !== this.figure?.layout.meta.last) {
-      [this.start, this.chosenSpan] = [meta.atEnd ? Infinity : meta.first, null];
+      [this.start, this.chosenSpan] = [meta.opening, null];
     }
     for (const trace of figure.data) trace.x ??= trace.y.map((_, index) => trace.x0 + index * trace.dx);
     [this.figure, this.layer, this.fittedScale] = [figure, layer, null];
@@ -106,25 +105,26 @@ class TermPlot {
     return Object.fromEntries(Object.entries(trace).map(([name, value]) => [name, cut(value)]));
   }
 
-  // Words run on like text until they drift too far from their times, and then go on in the row with most room.
+  // Words run on like text until they drift too far from their times, and then go on in the first free row.
   fitWords(trace) {
     const { font, meta } = this.figure.layout;
     const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-    ruler.font = `${font.size}px ${font.family}`;
-    const drift = meta.clock ? TermPlot.DRIFT_PIXELS : 0;
-    const ends = Array(TermPlot.WORD_ROWS).fill(-Infinity);
+    ruler.font = `${trace.textfont.size}px ${font.family}`;
+    const [drift, gap] = meta.clock ? [TermPlot.DRIFT_PIXELS, 8] : [0, 0];
+    const edge = meta.steady ? Infinity : meta.last * this.scale;
+    const ends = Array(meta.wordRows).fill(-Infinity);
     let row = 0;
     trace.spokenAt ??= trace.x.slice();
     trace.y = trace.spokenAt.map((time, index) => {
       if (this.scale < meta.pixels / 2) return null; // Too few would fit to make sense.
-      const width = ruler.measureText(trace.text[index]).width + 5;
+      const width = ruler.measureText(trace.text[index]).width + 4;
       const wanted = time * this.scale - (meta.clock ? 0 : width / 2);
-      if (ends[row] > wanted + drift || ends[row] < wanted - drift / 4) {
-        const free = ends.findIndex((end) => end <= wanted - drift / 4);
-        row = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
+      if (ends[row] > Math.min(wanted + drift, edge - width) || ends[row] < wanted - gap) {
+        const free = ends.findIndex((end) => end + gap <= wanted);
+        if (free < 0) return null;
+        row = free;
       }
       const shift = Math.max(0, ends[row] - wanted);
-      if (shift > drift) return null;
       trace.x[index] = time + shift / this.scale;
       ends[row] = wanted + shift + width;
       return row;

@@ -1,5 +1,6 @@
 """The per-file function on a Ray cluster, whose machines see the recordings at the same paths."""
 
+import logging
 import os
 import re
 import socket
@@ -52,7 +53,7 @@ def join(address: str) -> None:
     try:
         if found:  # Ray itself keeps trying a wrong address for minutes.
             socket.create_connection((found[1], int(found[2])), CONNECT_SECONDS).close()
-        ray.init(address, logging_level="error", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise InputError(f"The Ray cluster at {address} cannot be joined: {cause}. Check `ray status`.") from error

@@ -80,7 +80,8 @@ def with_adapter(base: Any, folder: Path) -> Any:
     weights = load_file(folder / ADAPTER_FILE)
     if missing := peft.get_peft_model_state_dict(model, save_embedding_layers=False).keys() - weights.keys():
         raise ValueError(f"the adapter lacks {len(missing)} of its weights")
-    if unused := peft.set_peft_model_state_dict(model, weights).unexpected_keys:
+    loaded: Any = peft.set_peft_model_state_dict(model, weights)
+    if unused := loaded.unexpected_keys:
         raise ValueError(f"the adapter has {len(unused)} weights that its base lacks")
     return model
 

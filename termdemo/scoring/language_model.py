@@ -37,8 +37,9 @@ class LanguageModelEncoder:
             if isinstance(layer, FastLinear):  # Rotations and attention stay in fp32, and need one type.
                 layer.register_forward_hook(lambda _layer, _inputs, output: output.float())
         self.opening = opening_tokens(tokenizer)
+        cache: Any = DynamicCache()
         with torch.inference_mode():
-            self.body(torch.tensor([self.opening], device=best_device()), cache=(cache := DynamicCache()))
+            self.body(torch.tensor([self.opening], device=best_device()), cache=cache)
         self.opening_cache = [(layer.keys, layer.values) for layer in cache.layers]
 
     def windows(self, passages: Passages) -> Iterator[Window]:

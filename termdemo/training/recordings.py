@@ -53,7 +53,7 @@ def lay_out(conversation: Conversation, samples: np.ndarray) -> Recording:
     for utterance, start, end in timed:
         finished = utterance.text.endswith(SENTENCE_ENDS) and len(utterance.text.split()) > 2
         if utterance.terminal is not None or finished:
-            following = starts[min(np.searchsorted(starts, start, "right"), len(starts) - 1)]
+            following = starts[min(int(np.searchsorted(starts, start, "right")), len(starts) - 1)]
             silent_until = end if conversation.cut else max(end, following)
             endings.append(
                 Ending(start, end, silent_until, utterance.terminal is not False, utterance.terminal is not None)

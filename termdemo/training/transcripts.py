@@ -22,7 +22,8 @@ def transcribe_recordings(recordings: Sequence[Recording], cache: Path) -> list[
     done = stored.get(whisper_source(), [])
     with tqdm(desc="transcribing", total=len(recordings), initial=len(done), delay=2) as bar:
         while len(done) < len(recordings):
-            language, clips, length = recordings[len(done)].conversation.language, [], 0
+            clips: list[tuple] = []
+            language, length = recordings[len(done)].conversation.language, 0
             for recording in recordings[len(done) :]:
                 if clips and (length > BATCH_SAMPLES or not language or recording.conversation.language != language):
                     break

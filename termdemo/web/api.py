@@ -68,7 +68,12 @@ def add_api(blocks: gr.Blocks, service: Service, streams: ClientStreams) -> None
         """Free this client's live stream. The next chunk opens a new one, at time 0."""
         streams.close(request.session_hash)
 
-    lanes = {analyze_audio: AUDIO_LANE, analyze_text: TEXT_LANE, feed_stream: LIVE_LANE, close_stream: LIVE_LANE}
+    lanes: dict[Callable[..., Any], dict] = {
+        analyze_audio: AUDIO_LANE,
+        analyze_text: TEXT_LANE,
+        feed_stream: LIVE_LANE,
+        close_stream: LIVE_LANE,
+    }
     for endpoint, lane in lanes.items():
         gr.api(checked(endpoint), api_name=endpoint.__name__, **lane)
     blocks.unload(close_stream)
@@ -76,7 +81,7 @@ def add_api(blocks: gr.Blocks, service: Service, streams: ClientStreams) -> None
 
 def checked(endpoint: Callable[..., Any]) -> Callable[..., Any]:
     """`gr.api` passes on whatever JSON it is sent. Hold it to the annotations."""
-    validated = validate_call(endpoint, config={"arbitrary_types_allowed": True})
+    validated = validate_call(config={"arbitrary_types_allowed": True})(endpoint)
     signature = inspect.signature(endpoint)
 
     @wraps(endpoint)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 import anyio
 import gradio as gr
@@ -66,7 +66,7 @@ class LiveTab:
                 ],
             )
             with gr.Row(elem_classes="td-sliders"):
-                settings = [threshold_slider(MODEL, threshold), language_menu()]
+                settings: list[Any] = [threshold_slider(MODEL, threshold), language_menu()]
         keep = "(threshold, language) => { globalThis.termLiveSettings = {threshold, language} }"
         gr.on([setting.change for setting in settings], None, settings, js=keep)
         cast(gr.Blocks, Context.root_block).unload(self.leave)

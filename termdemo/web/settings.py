@@ -51,7 +51,8 @@ class ServerSettings:
     def read(cls, **flags: Any) -> Self:
         """Flags come first, then the environment, then the defaults."""
         values: dict[str, Any] = {"host": "0.0.0.0"} if os.environ.get("SPACE_ID") else {}
-        for name, kind in ((each.name, type(each.default)) for each in fields(cls)):
+        kinds: dict[str, Any] = {each.name: type(each.default) for each in fields(cls)}
+        for name, kind in kinds.items():
             given = flags.get(name)
             if (given := os.environ.get(variable_of(name), "") if given is None else given) != "":
                 try:

@@ -13,7 +13,7 @@ from termdemo.web.files import file_url
 VIEWER = STATIC / "viewer.html"
 SCRIPTS = (PLOTLY_SCRIPT, STATIC / "plot.js", STATIC / "player.js", STATIC / "microphone.js")
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-AT_ONCE = PRIVATE | {"queue": False}  # For work that runs no model.
+AT_ONCE: dict[str, Any] = PRIVATE | {"queue": False}  # For work that runs no model.
 
 Updates = dict[Any, Any]  # By component.
 

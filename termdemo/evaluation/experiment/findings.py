@@ -55,11 +55,11 @@ def find(right: np.ndarray, inputs: Sequence[str], samples: pd.DataFrame) -> Fin
         return Part(len(rows), int(rows.terminal.sum()), accuracy)
 
     levels = [CLASSIFIER_KINDS, inputs, inputs]
-    by_cell = right.reshape(len(right), -1, len(samples)).swapaxes(0, 1)
+    cells = zip(product(*levels), right.reshape(len(right), -1, len(samples)).swapaxes(0, 1), strict=True)
     table = pd.MultiIndex.from_product([*levels, samples.index], names=[*FACTORS, "sample"]).to_frame(index=False)
     durations = dict(iter(samples.groupby(samples.duration.map(duration_class))))
     return Findings(
-        [Cell(*names, over_runs(runs)) for names, runs in zip(product(*levels), by_cell, strict=True)],
+        [Cell(model, test, train, over_runs(runs)) for (model, test, train), runs in cells],
         part(samples),
         {show: part(rows) for show, rows in samples.groupby("show")},
         {name: part(durations[name]) for name in DURATIONS if name in durations},

@@ -84,5 +84,5 @@ def finish(config: Config, draft: Path, out: Path) -> None:
         (out / name).unlink(missing_ok=True)
     for name in reversed(CHECKPOINT_FILES):
         if (draft / name).exists():
-            shutil.move(draft / name, out / name)
+            shutil.copyfile(draft / name, out / name)  # Not moved: safetensors' files are for their owner alone.
     shutil.rmtree(draft)

@@ -40,13 +40,13 @@ def parse_arguments() -> argparse.Namespace:
 def setting() -> str:
     import torch
 
-    from termdemo.hardware import best_device, compute_dtype
+    from termdemo.hardware import compute_dtype, on_gpu
     from termdemo.transcript import whisper_source
 
     processor = [*re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()), platform.machine()][0]
     facts = [
         f"{processor} ({torch.backends.cpu.get_cpu_capability()})",
-        *([torch.cuda.get_device_name()] if best_device().type == "cuda" else []),
+        *([torch.cuda.get_device_name()] if on_gpu() else []),
         f"{torch.get_num_threads()} threads",
         str(compute_dtype()).removeprefix("torch."),
         whisper_source(),

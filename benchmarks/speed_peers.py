@@ -13,7 +13,7 @@ import whisper
 from huggingface_hub import cached_assets_path
 
 from termdemo.catalogue import locate
-from termdemo.hardware import best_device
+from termdemo.hardware import best_device, on_gpu
 from termdemo.hub import fetch
 from termdemo.transcript import whisper_source
 from termdemo.whisper_weights import load_stock_model
@@ -28,7 +28,7 @@ def stock_whisper() -> Callable[..., str]:
 
     def transcribe(samples: np.ndarray, **options: object) -> str:
         torch.manual_seed(0)  # It samples when greedy decoding fails.
-        return whisper.transcribe(model, samples, fp16=best_device().type == "cuda", **options)["text"]
+        return whisper.transcribe(model, samples, fp16=on_gpu(), **options)["text"]
 
     return transcribe
 

@@ -15,13 +15,17 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def on_gpu() -> bool:
+    return best_device().type == "cuda"
+
+
 def compute_dtype() -> torch.dtype:
     """The type of matrix products. bf16 is about 4x as fast as fp32 with instructions for it, and slower without."""
     if wanted := os.environ.get("TERMDEMO_PRECISION"):
         if wanted not in PRECISIONS:
             raise InputError(f"TERMDEMO_PRECISION is {wanted!r}: use fp32 or bf16, or unset it.")
         return PRECISIONS[wanted]
-    if best_device().type == "cuda":
+    if on_gpu():
         native = torch.cuda.get_device_capability() >= (8, 0)
     else:  # The second check honours ONEDNN_MAX_CPU_ISA.
         native = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

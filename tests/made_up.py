@@ -15,7 +15,7 @@ def made_up_result(seconds, speakers=("Ann", "Bo"), words=WORDS, models=("ao", "
     random = np.random.default_rng(seed)
     time = [step / 10 for step in range(1, int(seconds * 10) + 1)]
     wander = {name: 0.5 + 0.5 * np.sin(np.cumsum(random.uniform(0, 0.3, len(time)))) for name in models}
-    curves = {name: Curve(time, [None, *p[1:].round(4).tolist()], 0.5) for name, p in wander.items()}
+    curves = {name: Curve(time, [None, *p[1:].round(4).tolist()][: len(time)], 0.5) for name, p in wander.items()}
     spoken, pauses, turns, changes = [], [], [], []
     waveform = np.zeros(int(seconds * WAVEFORM_RATE), "f2")
     start = 0.2

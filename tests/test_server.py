@@ -81,7 +81,7 @@ def file_data(path):
 
 
 def test_all_but_health_needs_the_login(strict):
-    with pytest.raises(ValueError, match="(?i)credentials"):
+    with pytest.raises(ValueError, match="login"):
         connect(strict, auth=("ada", "pass"))
     for route in ("upload", "queue/join", "call/analyze_text"):
         assert httpx.post(f"{strict}/gradio_api/{route}", json={"data": ["hi"]}).status_code == 401

@@ -12,7 +12,7 @@ import termdemo
 from termdemo.cli import main
 from termdemo.scoring.prompt import end_of_turn_logit, tokenise
 from termdemo.training import encoder, features
-from termdemo.training.adapter import pack, row_logits
+from termdemo.training.adapter import batch_logits, pack
 from termdemo.training.corpus import Conversation, Corpus, Utterance
 from termdemo.training.dialogues import generate
 from termdemo.training.frozen import accelerate_frozen
@@ -69,7 +69,7 @@ def test_the_paper_preset_learns_on_its_architectures(work, tmp_path, kind):
 
 
 def test_tuning_the_encoder_then_fusing_on_it(work, tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "VALIDATION_ROWS", 4)
+    monkeypatch.setattr(encoder, "VALIDATION_BATCHES", 1)
     tuning = ["--tune-encoder", "--epochs", 12]
     assert train(work, "ao", "clips.csv", tmp_path / "ao", "--audio-encoder", work / "whisper", *tuning) == 0
     assert train(work, "ao", "clips.csv", tmp_path / "again", "--from", tmp_path / "ao", *tuning) == 0
@@ -150,12 +150,13 @@ def test_packed_rows_score_as_their_passages_alone(work, monkeypatch):
     tokenizer, rng = transformers.AutoTokenizer.from_pretrained(work / "chat_model"), random.Random(0)
     passages = draw_passages(Corpus("generated", tuple(generate(9))), 1, rng)
     passages = [passage for passage in passages if len(tokenise(tokenizer, passage.dialogue)[0]) < 60][:4]
-    (row,) = pack(passages, tokenizer, rng)
+    rows = pack(passages[:3], tokenizer, rng) + pack(passages[3:], tokenizer, rng)
+    assert len(rows) == 2
     alone = []
     for passage in passages:
         tokens, ends = tokenise(tokenizer, passage.dialogue)
         alone.append(model(torch.tensor([tokens])).logits[0, [ends[label.word] for label in passage.labels]])
-    assert torch.allclose(row_logits(model, row, 2), end_of_turn_logit(torch.cat(alone), 2), atol=1e-3)
+    assert torch.allclose(batch_logits(model, rows, 2), end_of_turn_logit(torch.cat(alone), 2), atol=1e-3)
 
 
 def test_frozen_layers_pass_on_the_plain_gradient(monkeypatch):

@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from termdemo.errors import InputError
-from termdemo.training.settings import CHAT_MODEL, settings_for
+from termdemo.scoring.config import CHAT_MODEL, WHISPER_ENCODER
 
 # Not the tuned encoders of the shipped models, which may have seen the corpus.
-PLAIN_ENCODERS = {"audio_encoder": "openai/whisper-base", "text_encoder": CHAT_MODEL}
+PLAIN_ENCODERS = {"audio_encoder": WHISPER_ENCODER, "text_encoder": CHAT_MODEL}
 LEAST = {"runs": 2, "seed": 0, "hidden_width": 4}
 
 
@@ -34,6 +34,7 @@ def run(args: Namespace) -> int:
         if vars(args)[name] < least:
             raise InputError(f"--{name.replace('_', '-')} is {vars(args)[name]}. Give {least} or more.")
     from termdemo.evaluation.experiment.run import run_experiment
+    from termdemo.training.settings import settings_for
     from termdemo.training.sources import read_corpus
 
     chosen = {name: value for name in (*PLAIN_ENCODERS, "hidden_width", "seed") if (value := vars(args)[name])}

@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-augment", dest="augment", action="store_false", default=None)
     parser.add_argument("--epochs", type=float)
     parser.add_argument("--learning-rate", type=float, metavar="RATE")
-    parser.add_argument("--batch-size", type=int, metavar="N")
+    parser.add_argument("--batch-size", type=int, metavar="N", help="on a GPU, give 32 to eot and to --tune-encoder")
     parser.add_argument("--seed", type=int)
     parser.add_argument(
         "--cache", type=Path, metavar="FOLDER", help="for features and progress (default: OUT.training)"

@@ -9,7 +9,7 @@ from torch import Tensor
 from whisper.tokenizer import LANGUAGES, Tokenizer, get_tokenizer
 
 from termdemo.errors import InputError, ModelError
-from termdemo.hardware import best_device
+from termdemo.hardware import best_device, on_gpu
 from termdemo.hub import fetch
 from termdemo.recognition.alignment import Aligned, align, unheard
 from termdemo.recognition.decoder import MOST_POSITIONS, Decoder
@@ -50,8 +50,7 @@ class Recogniser:
         self.languages = list(LANGUAGES)[: self.language_count if self.multilingual else 1]
         self.special = self.tokenizer("en")
         window_bytes = 8 * size.n_text_state * (size.n_text_layer * MOST_POSITIONS + size.n_audio_ctx)
-        on_gpu = best_device().type == "cuda"
-        budget = torch.cuda.get_device_properties(best_device()).total_memory / 4 if on_gpu else CPU_BATCH_BYTES
+        budget = torch.cuda.get_device_properties(best_device()).total_memory / 4 if on_gpu() else CPU_BATCH_BYTES
         self.batch_size = int(np.clip(budget // window_bytes, 1, MOST_BATCH_WINDOWS))
 
     def tokenizer(self, language: str) -> Tokenizer:

@@ -15,6 +15,7 @@ ADAPTER_CONFIG_FILE, ADAPTER_FILE = "adapter_config.json", "adapter_model.safete
 CHECKPOINT_FILES = (CONFIG_FILE, CLASSIFIER_FILE, AUDIO_TUNING_FILE, ADAPTER_CONFIG_FILE, ADAPTER_FILE, "README.md")
 
 CLASSIFIER_KINDS = ("ao", "to", "ef", "lf", "af")
+WHISPER_ENCODER, CHAT_MODEL = "openai/whisper-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
 KINDS = (*CLASSIFIER_KINDS, "eot")
 TEXT_ONLY_KINDS = ("to", "eot")
 BARE_ADAPTER_THRESHOLD = 0.3  # The published adapter's useful thresholds lie from 0.14 to 0.5.

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from transformers import DynamicCache
 
 from termdemo.accelerate import FastLinear, accelerate
-from termdemo.hardware import best_device
+from termdemo.hardware import best_device, on_gpu
 from termdemo.scoring.prompt import END_OF_TURN, Passages, end_of_turn_logit, opening_tokens, tokenise
 
 MOST_TOKENS = 512
 LEAST_CONTEXT_TOKENS = 128
-BATCH_TOKENS = 640
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 640, 16_384
 HEAD_ROWS = 128
 
 
@@ -75,7 +75,7 @@ class LanguageModelEncoder:
         for _, alike in groupby(ordered, key=lambda window: window.opened):
             left = list(alike)
             while left:
-                size = max(1, BATCH_TOKENS // len(left[0].tokens))
+                size = max(1, (GPU_BATCH_TOKENS if on_gpu() else CPU_BATCH_TOKENS) // len(left[0].tokens))
                 batch, left = left[:size], left[size:]
                 for window, states in zip(batch, self.run(batch), strict=True):
                     vectors[window.rows] = states[window.wanted]

@@ -13,20 +13,21 @@ from safetensors.torch import save_file
 from sklearn.metrics import average_precision_score
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.utils.rnn import pad_sequence
 
 from termdemo.errors import InputError
-from termdemo.hardware import best_device, compute_dtype, mixed_precision
-from termdemo.scoring.config import ADAPTER_FILE
+from termdemo.hardware import best_device, compute_dtype, mixed_precision, on_gpu
+from termdemo.scoring.config import ADAPTER_FILE, CHAT_MODEL
 from termdemo.scoring.encoders import load_pretrained
 from termdemo.scoring.prompt import END_OF_TURN, end_of_turn_logit, opening_tokens, tokenise
 from termdemo.training.corpus import Corpus
 from termdemo.training.frozen import accelerate_frozen
 from termdemo.training.loop import Schedule, fit
 from termdemo.training.passages import Label, Passage, draw_passages
-from termdemo.training.settings import CHAT_MODEL, Settings
+from termdemo.training.settings import Settings
 
 ROW_TOKENS = 288
-VALIDATION_ROWS = 10  # For each corpus.
+VALIDATION_BATCHES = 5  # For each corpus.
 HEADLESS_SHARE = 0.15  # Of long passages; long input loses the template's opening when it is cut on the left.
 
 
@@ -64,21 +65,20 @@ def pack(passages: Sequence[Passage], tokenizer: Any, rng: random.Random, most_l
     return [row for row in rows if row.labels]
 
 
-def row_logits(model: Any, row: Row, end_token: int) -> Tensor:
-    """[labels]: one pass scores every labelled word."""
-    tokens, positions, owners = (torch.tensor(x, device=model.device) for x in (row.tokens, row.positions, row.owners))
-    sees = ((owners[:, None] == owners) | ((owners[:, None] > 0) & (owners == 0))).tril()
+def batch_logits(model: Any, rows: Sequence[Row], end_token: int) -> Tensor:
+    """[labels]: one pass of a transformers model scores every labelled word."""
+    tokens, positions, owners = (
+        pad_sequence([torch.tensor(getattr(row, name)) for row in rows], batch_first=True).to(model.device)
+        for name in ("tokens", "positions", "owners")
+    )
+    asking, asked = owners[:, :, None], owners[:, None]
+    sees = ((asking == asked) | ((asking > 0) & (asked == 0))).tril()  # Padding comes last, so nothing else sees it.
     mask = torch.where(sees, 0.0, -torch.inf).to(model.dtype)
-    labelled = torch.tensor([index for index, _ in row.labels], device=model.device)
+    labelled = [number * tokens.shape[1] + index for number, row in enumerate(rows) for index, _ in row.labels]
     with mixed_precision():
-        logits = model(
-            input_ids=tokens[None],
-            position_ids=positions[None],
-            attention_mask=mask[None, None],
-            logits_to_keep=labelled,
-            use_cache=False,
-        ).logits
-    return end_of_turn_logit(logits[0], end_token)
+        output = model.base_model(tokens, position_ids=positions, attention_mask=mask[:, None], use_cache=False)
+        logits = model.get_output_embeddings()(output.last_hidden_state.flatten(0, 1)[labelled])
+    return end_of_turn_logit(logits, end_token)
 
 
 def fit_adapter(
@@ -92,8 +92,9 @@ def fit_adapter(
         )
     end_token = tokenizer.convert_tokens_to_ids(END_OF_TURN)
     # On a processor, plain matrix products differentiate faster than the fused attention kernel.
+    kernel = "sdpa" if on_gpu() else "eager"
     base = load_pretrained(
-        "AutoModelForCausalLM", settings.text_encoder, dtype=compute_dtype(), attn_implementation="eager"
+        "AutoModelForCausalLM", settings.text_encoder, dtype=compute_dtype(), attn_implementation=kernel
     )
     base.to(best_device())
     torch.manual_seed(settings.seed)
@@ -118,16 +119,19 @@ def fit_adapter(
     # The published batch is counted in examples; ours in rows.
     rows = pack(passages, tokenizer, rng, most_labels=8 if settings.truncate else None)
     rows_per_step = max(1, settings.batch_size // 8) if settings.truncate else settings.batch_size
-    checks = [pack(draw_passages(c, 1, rng, settings.truncate), tokenizer, rng)[:VALIDATION_ROWS] for c in validating]
+    rng = random.Random(settings.seed)  # So that runs of any length validate on the same rows.
+    checks = [pack(draw_passages(c, 1, rng, settings.truncate), tokenizer, rng) for c in validating]
 
     def loss_at(step: int) -> Tensor:
         batch = rows[step * rows_per_step : (step + 1) * rows_per_step]
-        logits = torch.cat([row_logits(model, row, end_token) for row in batch])
+        logits = batch_logits(base, batch, end_token)
         targets, weights = logits.new_tensor([(x.terminal, x.weight) for row in batch for _, x in row.labels]).T
         return binary_cross_entropy_with_logits(logits, targets, weights)
 
     def predict(some_rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
-        logits = torch.cat([row_logits(model, row, end_token) for row in some_rows]).cpu().numpy()
+        some_rows = some_rows[: VALIDATION_BATCHES * rows_per_step]
+        batches = (some_rows[at : at + rows_per_step] for at in range(0, len(some_rows), rows_per_step))
+        logits = torch.cat([batch_logits(base, batch, end_token) for batch in batches]).cpu().numpy()
         truth, given = np.array([(x.terminal, x.given) for row in some_rows for _, x in row.labels]).T
         kept = given if len(set(truth[given])) == 2 else np.ones_like(given)
         return logits[kept], truth[kept]

@@ -5,7 +5,8 @@ audio, the states that the untouched encoder gets from clean audio with the futu
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,12 @@ from termdemo.hardware import best_device, mixed_precision
 from termdemo.scoring.causal_encoder import STEP_FRAMES, CausalEncoder, Past
 from termdemo.training.frozen import accelerate_frozen
 from termdemo.training.loop import Schedule, fit
+from termdemo.training.prefetch import prefetched
 from termdemo.training.settings import Settings
 from termdemo.training.splices import ROW_STEPS, Row, Splicer
 
 RANK = 32
-ROWS_PER_STEP = 4
-TAUGHT_ROWS = 2
-VALIDATION_ROWS = 48  # For each corpus.
+VALIDATION_BATCHES = 12  # For each corpus.
 TEACHER_WEIGHT = 1.0
 LINEAR_LAYERS = r".*\.(query|key|value|out|mlp\.0|mlp\.2)"
 
@@ -53,40 +53,45 @@ def tune_encoder(
         with mixed_precision():
             return model.states(samples, Past(first_frame), causal=model is student)[0].float()
 
-    checks = [[splicer.row((1, number)) for number in range(VALIDATION_ROWS)] for splicer in validating]
+    size, taught_rows = settings.batch_size, -(-settings.batch_size // 2)
+    steps = max(1, round(settings.epochs * fitted.rows_per_epoch / size))
+    checks = [list(prefetched(partial(some.rows, (1,), size), range(VALIDATION_BATCHES))) for some in validating]
+    batches: Iterator[list[Row]] | None = None
     with torch.no_grad():
-        sample = states(student, stacked([fitted.row((2, number)) for number in range(16)], "samples"), 0)
+        sample = states(student, stacked(fitted.rows((2,), 16), "samples"), 0)
         spread = sample.std((0, 1)) + 0.1 * sample.std((0, 1)).mean()
         if not head.audio[0].mean.any():
             head.audio[0].measure(student.pool(sample)[0].flatten(0, 1))
 
     def loss_at(step: int) -> Tensor:
-        rows = [fitted.row((0, settings.seed, step, number)) for number in range(ROWS_PER_STEP)]
+        nonlocal batches  # They start where the run does, which may be a resumed one.
+        batches = batches or prefetched(partial(fitted.rows, (0, settings.seed), size), range(step, steps))
+        rows = next(batches)
         first_frame = STEP_FRAMES * int(torch.randint(positions // STEP_FRAMES, ()))
         heard = states(student, stacked(rows, "samples"), first_frame)
         vectors = student.pool(heard)[0]
         mean = head.audio[0].mean
         logits = head(mean + dropout(vectors - mean, 0.2), None)
         weight, targets = stacked(rows, "weight"), 0.02 + 0.96 * stacked(rows, "terminal")
-        loss = binary_cross_entropy_with_logits(logits, targets, weight, reduction="sum") / (10 * ROWS_PER_STEP)
+        loss = binary_cross_entropy_with_logits(logits, targets, weight, reduction="sum") / (10 * size)
         if first_frame + ROW_STEPS * STEP_FRAMES > positions:  # The teacher has never seen its positions wrap.
             return loss
         with torch.no_grad():
-            taught = states(teacher, stacked(rows[:TAUGHT_ROWS], "clean"), first_frame)
-        return loss + TEACHER_WEIGHT * ((heard[:TAUGHT_ROWS] - taught) / spread).square().mean()
+            taught = states(teacher, stacked(rows[:taught_rows], "clean"), first_frame)
+        return loss + TEACHER_WEIGHT * ((heard[:taught_rows] - taught) / spread).square().mean()
 
-    def area_under_curve(rows: Sequence[Row]) -> float:
-        heard = [states(student, stacked([row], "samples"), 35 * STEP_FRAMES * at) for at, row in enumerate(rows)]
+    def area_under_curve(check: Sequence[list[Row]]) -> float:
+        heard = [states(student, stacked(rows, "samples"), 35 * STEP_FRAMES * at) for at, rows in enumerate(check)]
+        rows = [row for batch in check for row in batch]
         judged = stacked(rows, "judged")
         logits = head(student.pool(torch.cat(heard))[0][judged], None)
         return float(roc_auc_score(stacked(rows, "terminal")[judged].cpu(), logits.cpu()))
 
     def validate() -> float:
-        areas = [area_under_curve(rows) for rows in checks]
+        areas = [area_under_curve(check) for check in checks]
         tqdm.write("AUC by corpus: " + ", ".join(f"{area:.3f}" for area in areas))
         return float(np.nanmean(areas))
 
-    steps = max(1, round(settings.epochs * fitted.rows_per_epoch / ROWS_PER_STEP))
     schedule = Schedule(steps, settings.learning_rate, max(1, -(-steps // 5)), settings.seed)
     fit(nn.ModuleList([student, head]), loss_at, validate, schedule, work / "encoder.pt")
     return {

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,13 @@ from termdemo.scoring.windowed_encoder import WindowedEncoder
 from termdemo.training.corpus import Corpus
 from termdemo.training.heads import Examples
 from termdemo.training.passages import draw_passages
+from termdemo.training.prefetch import prefetched
 from termdemo.training.recordings import Recording, load_recordings
 from termdemo.training.splices import PHRASE_WEIGHT, Splicer
 from termdemo.training.transcripts import transcribe_recordings
 from termdemo.transcript import Word
 
-PASSAGES_AT_ONCE = 64
+PASSAGES_AT_ONCE = 256
 LEAST_ROWS = 12
 
 
@@ -100,8 +102,8 @@ class Features:
         share = 0.2 if isinstance(self.audio, WindowedEncoder) else 1.0
         rng, past, vectors, labels = np.random.default_rng(self.seed), None, [], []
         count = max(LEAST_ROWS, math.ceil(draws * splicer.rows_per_epoch))
-        for number in tqdm(range(count), f"listening to {corpus.name}", delay=2, mininterval=5):
-            row = splicer.row((3, self.seed, number))
+        rows = prefetched(partial(splicer.rows, (3, self.seed), 1), range(count))
+        for (row,) in tqdm(rows, f"listening to {corpus.name}", count, delay=2, mininterval=5):
             chance = np.where(row.judged, 1, share * np.sqrt(row.weight) / 2)
             steps = np.flatnonzero(rng.random(len(chance)) < chance)
             weight = np.where(row.judged, 1, np.sqrt(row.weight) * np.where(row.weight == PHRASE_WEIGHT, 2, 1))

@@ -56,7 +56,8 @@ def fit(
     for step in tqdm(steps, "training", schedule.steps, initial=steps.start, disable=not state_file, mininterval=5):
         if state["stale"] == schedule.patience:
             break
-        torch.default_generator.manual_seed(schedule.seed * 1_000_003 + step)
+        for generator in (torch.default_generator, *torch.cuda.default_generators):
+            generator.manual_seed(schedule.seed * 1_000_003 + step)
         module.train()
         optimiser.param_groups[0]["lr"] = schedule.rate(step)
         loss = loss_at(step)

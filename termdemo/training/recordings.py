@@ -1,9 +1,11 @@
 """A conversation's audio, with its labels laid out in time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from termdemo.audio import SAMPLE_RATE, load_audio
@@ -63,13 +65,17 @@ def lay_out(conversation: Conversation, samples: np.ndarray) -> Recording:
     return Recording(conversation, samples, tuple(endings), tuple(phrases), tuple(word_ends))
 
 
+def load_recording(conversation: Conversation) -> Recording:
+    recording = lay_out(conversation, load_audio(str(conversation.audio)).channels[0])
+    return replace(recording, samples=recording.samples.astype("f2"))
+
+
 def load_recordings(corpus: Corpus) -> list[Recording]:
     """With under one pass, only that share of the corpus is read."""
     heard = [conversation for conversation in corpus.conversations if conversation.audio]
     kept = np.random.default_rng(0).permutation(len(heard))[: int(np.ceil(min(1, corpus.passes) * len(heard)))]
     chosen: Sequence[Conversation] = [heard[index] for index in sorted(kept)]
-    recordings = []
-    for conversation in tqdm(chosen, f"reading {corpus.name}", mininterval=5, delay=2):
-        recording = lay_out(conversation, load_audio(str(conversation.audio)).channels[0])
-        recordings.append(replace(recording, samples=recording.samples.astype("f2")))
-    return recordings
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(
+            tqdm(pool.map(load_recording, chosen), f"reading {corpus.name}", len(chosen), delay=2, mininterval=5)
+        )

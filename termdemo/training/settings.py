@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from termdemo.errors import InputError
+from termdemo.scoring.config import CHAT_MODEL, WHISPER_ENCODER
 
 ATTENTION_MODULES = ("q_proj", "k_proj", "v_proj", "o_proj")
-CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Settings:
 
 
 ADAPTER_DEFAULTS: dict[str, Any] = {"text_encoder": CHAT_MODEL, "learning_rate": 6e-4, "batch_size": 2}
-TUNING_DEFAULTS: dict[str, Any] = {"audio_encoder": "openai/whisper-base", "learning_rate": 6e-4}
+TUNING_DEFAULTS: dict[str, Any] = {"audio_encoder": WHISPER_ENCODER, "learning_rate": 6e-4, "batch_size": 4}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "audio_encoder": "facebook/wav2vec2-base",

@@ -125,6 +125,10 @@ class Splicer:
         row.judged[steps[times - stop >= PAUSE_SECONDS - 0.05][:1]] = True
         return at + length
 
+    def rows(self, seed: Sequence[int], count: int, batch: int = 0) -> list[Row]:
+        """The `batch`-th `count` rows of the series that `seed` names."""
+        return [self.row((*seed, number)) for number in range(batch * count, (batch + 1) * count)]
+
     def row(self, seed: Sequence[int]) -> Row:
         rng = np.random.default_rng(seed)
         row = Row(

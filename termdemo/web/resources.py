@@ -1,6 +1,7 @@
 """How a long-lived process shares out its cores and keeps its memory flat."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,5 +39,6 @@ def use_one_heap() -> None:
 
 
 def release_free_memory() -> None:
+    gc.collect()  # Gradio never closes a request that is cancelled before its first output: it lingers in a cycle.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

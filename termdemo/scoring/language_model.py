@@ -31,7 +31,9 @@ class LanguageModelEncoder:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.tokenizer, self.width = tokenizer, model.config.hidden_size
         self.end_token = tokenizer.get_vocab().get(END_OF_TURN)
-        self.head = FastLinear(model.get_output_embeddings().weight)
+        head = model.get_output_embeddings().weight
+        # Only differences from the end token's logit count, and bf16 rounds these far less than the logits themselves.
+        self.head = FastLinear(head - head[self.end_token or 0])
         self.body = accelerate(model.base_model)
         for layer in self.body.modules():
             if isinstance(layer, FastLinear):  # Rotations and attention stay in fp32, and need one type.

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from termdemo.formats.turns import Turn
+from termdemo.text import SENTENCE_ENDS
 from termdemo.transcript import Word
 
 MOST_OVERLAP_SECONDS = 1.0  # A longer overlap is judged where it begins.
 BACKCHANNEL_SECONDS = 1.0
 RESUME_SECONDS = 1.0
+WORD_SLACK_SECONDS = 0.2  # Word times and turns disagree by about this much.
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,24 @@ def handovers(turns: Sequence[Turn], asks: Callable[[Turn], bool]) -> Iterator[H
 
 
 def assign_speakers(words: Sequence[Word], turns: Sequence[Turn]) -> list[Word]:
-    """Each word goes to the turn that covers most of it, or is nearest; of equals, to the one that began first."""
+    """Each word goes to the turn that covers most of it, or is nearest; of equals, to the one that began first.
+
+    But a sentence that begins where one turn is ending and the next has started is the next one's.
+    """
     starts = [turn.start for turn in turns]
     reaches = list(accumulate((turn.end for turn in turns), max))
-    assigned = []
+    assigned: list[Word] = []
+    heirs: dict[Turn, Turn] = {}
+    sentence_ended_in = None
     for word in words:
         begun = bisect_left(starts, word.end)
         first = bisect_left(reaches, min(word.start, reaches[max(0, begun - 1)]))
         nearby = turns[first : begun + 1]
         turn = max(nearby, key=lambda turn: min(turn.end, word.end) - max(turn.start, word.start))
+        if turn == sentence_ended_in and 0 < turn.end - word.start <= MOST_OVERLAP_SECONDS:
+            begun_by = min(turn.end, word.start + WORD_SLACK_SECONDS)
+            heirs[turn] = next((other for other in nearby if other.start < begun_by and other.end > turn.end), turn)
+        turn = heirs.get(turn, turn)
         assigned.append(replace(word, speaker=turn.speaker))
+        sentence_ended_in = turn if word.text.endswith(SENTENCE_ENDS) else None
     return assigned

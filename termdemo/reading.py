@@ -9,7 +9,7 @@ from torch import Tensor
 
 from termdemo.scoring.checkpoint import Model
 from termdemo.scoring.prompt import Passages
-from termdemo.text import Message, as_messages, normalise, readable_words
+from termdemo.text import SENTENCE_ENDS, Message, as_messages, normalise, readable_words
 from termdemo.transcript import Word
 
 STRETCH_WORDS = 190
@@ -25,7 +25,7 @@ def without_interjections(spoken: list[tuple[str | None, str]], judged: str | No
         if speaker != judged:
             others.append((speaker, text))
             continue
-        if len(others) > INTERJECTION_WORDS or not kept or kept[-1][1].endswith((".", "?", "!")):
+        if len(others) > INTERJECTION_WORDS or not kept or kept[-1][1].endswith(SENTENCE_ENDS):
             kept += others
         kept.append((speaker, text))
         others = []

@@ -35,6 +35,21 @@ def test_a_short_answer_is_no_backchannel():
     assert changes == [("AB", 3, 0.2, False), ("BA", 3.6, 0.2, False)]
 
 
+@pytest.mark.parametrize(
+    ("text", "b_starts", "expected"),
+    [
+        ("it is late. And I", 1.7, "AAABB"),
+        ("it is late, and I", 1.7, "AAAAA"),
+        ("it is late. And I", 2.4, "AAAAA"),
+        ("Late. It is very late", 0.3, "AAAAA"),
+    ],
+)
+def test_a_sentence_that_begins_in_a_short_overlap_is_the_newcomers(text, b_starts, expected):
+    words = [Word(word, 4 * (at + 1) / 10, 4 * (at + 2) / 10) for at, word in enumerate(text.split())]
+    assigned = assign_speakers(words, [Turn("A", 0, 2.4), Turn("B", b_starts, 6)])
+    assert "".join(word.speaker for word in assigned) == expected
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_any_turns(seed):
     rng = random.Random(seed)

@@ -8,7 +8,8 @@ import numpy as np
 
 from termdemo.audio import POINTS_PER_SECOND
 from termdemo.speech import PAUSE_SECONDS
-from termdemo.training.corpus import SENTENCE_ENDS, Conversation, Utterance
+from termdemo.text import SENTENCE_ENDS
+from termdemo.training.corpus import Conversation, Utterance
 
 MID_PHRASE_MARGIN_SECONDS = 0.5
 DURATION_LIMITS = (0.5, 1.0, 2.0)

@@ -8,6 +8,7 @@ import pysubs2
 
 from termdemo.formats.layout import one_line
 from termdemo.formats.tiers import Interval
+from termdemo.text import SENTENCE_ENDS
 
 CUE_CHARACTERS = 84  # two lines of subtitles
 LONGEST_CUE_SECONDS = 7.0
@@ -40,7 +41,7 @@ def to_webvtt(result: dict[str, Any]) -> str:
 
 def _continues(cue: Interval, word: Interval) -> bool:
     return (
-        not cue.label.endswith((".", "?", "!"))
+        not cue.label.endswith(SENTENCE_ENDS)
         and len(cue.label) + len(word.label) < CUE_CHARACTERS
         and word.start - cue.end < CUE_GAP_SECONDS
         and word.end - cue.start <= LONGEST_CUE_SECONDS

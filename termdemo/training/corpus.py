@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-SENTENCE_ENDS = (".", "?", "!")
 UNKNOWN_GROUP = "unknown"  # Its speakers may be in any other group, so it never validates.
 
 

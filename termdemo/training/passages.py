@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from termdemo.text import Message, as_messages, normalise, readable_words
-from termdemo.training.corpus import SENTENCE_ENDS, Conversation, Corpus, Utterance
+from termdemo.text import SENTENCE_ENDS, Message, as_messages, normalise, readable_words
+from termdemo.training.corpus import Conversation, Corpus, Utterance
 
 FILLERS = {"um", "uh", "er", "erm", "euh"}
 BACKCHANNEL_WORDS = 2

@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from termdemo.audio import SAMPLE_RATE, load_audio
 from termdemo.speech import find_speech
-from termdemo.training.corpus import SENTENCE_ENDS, Conversation, Corpus, Utterance
+from termdemo.text import SENTENCE_ENDS
+from termdemo.training.corpus import Conversation, Corpus, Utterance
 
 SENTENCE_MARGIN_SECONDS = 0.4  # So near a sentence's end, "mid-phrase" is no longer certain.
 

@@ -14,8 +14,8 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
-from termdemo.text import readable_words
-from termdemo.training.corpus import SENTENCE_ENDS, UNKNOWN_GROUP, Conversation, Corpus, Utterance, write_conversations
+from termdemo.text import SENTENCE_ENDS, readable_words
+from termdemo.training.corpus import UNKNOWN_GROUP, Conversation, Corpus, Utterance, write_conversations
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium",

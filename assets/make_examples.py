@@ -5,6 +5,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from termdemo import analyze
 from termdemo.audio import SAMPLE_RATE, load_audio
 from termdemo.speech import find_speech
 from termdemo.training.synthesis import load_voice
@@ -14,7 +15,7 @@ VOICES = {"Caller": "john", "Agent": "ljspeech"}
 # (speaker, silence before, text). What follows a | is spoken, so that the voice is headed there, and then cut off.
 EXAMPLES = {
     "finished": [("Caller", 0.3, "I would like to move my appointment to Friday morning.")],
-    "unfinished": [("Caller", 0.3, "I would like to move my appointment to the,")],
+    "unfinished": [("Caller", 0.3, "I would like to move my appointment to the | following Tuesday morning.")],
     "hesitant": [
         ("Agent", 0.3, "I was thinking that we could, um,"),
         ("Agent", 0.7, "take the early train, and,"),
@@ -43,7 +44,7 @@ def speak(speaker: str, text: str) -> np.ndarray:
     spans = find_speech(samples)
     start, end = max(0, spans[0].start - 0.06), spans[-1].end
     if "|" in text:
-        end = start + (end - start) * text.index("|") / len(text)
+        end = analyze((SAMPLE_RATE, samples), ["ao"], "en").words[text.split().index("|")].start
     return 0.5 * samples[int(start * SAMPLE_RATE) : int(end * SAMPLE_RATE)]
 
 

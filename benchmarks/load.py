@@ -3,7 +3,7 @@
     python -m benchmarks.load [--clients 16] [--requests 500]
 
 Exits with 1 unless every good request equals its result when sent alone, every bad one gets its message, and memory
-is flat. It also compares a call through gradio_client with the same call in Python.
+is flat.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import statistics
 import sys
 import tempfile
 import time
-import wave
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +24,6 @@ import numpy as np
 import psutil
 from gradio_client import Client, handle_file
 
-import termdemo
 from termdemo.audio import SAMPLE_RATE, load_audio
 from termdemo.catalogue import DATA_FOLDER
 from termdemo.web.server import TIDY_SECONDS
@@ -123,18 +121,6 @@ def run_together(clients: list[Client], cases: list[Case]) -> list[tuple[Case, f
         return [outcome for outcomes in pool.map(work, clients) for outcome in outcomes]
 
 
-def compare_with_python(client: Client, folder: Path, rounds: int) -> None:
-    clip = folder / "30s.wav"
-    with wave.open(str(clip), "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes(np.resize(pcm_of(ASSETS / "dialogue.flac"), 30 * SAMPLE_RATE).tobytes())
-    calls = (lambda: audio(clip)(client), lambda: termdemo.analyze(clip).to_dict())
-    first, *others = ([timed(call)[0] for call in calls] for _ in range(rounds + 1))
-    served, python = map(statistics.median, zip(*others, strict=True))
-    print(f"30 s clip: gradio_client {served:.2f} s, Python {python:.2f} s, ratio {served / python:.2f}")
-    print(f"first request after start-up: {first[0]:.2f} s, {first[0] / served:.2f} of a warm one")
-
-
 def load(clients: list[Client], pid: int, count: int, folder: Path) -> bool:
     good, bad, chance = good_cases(), bad_cases(folder), random.Random(0)
     alone = {case: case.send(clients[0]) for case in good}
@@ -164,12 +150,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--requests", type=int, default=500)
-    parser.add_argument("--rounds", type=int, default=7, help="of the comparison with Python; 0 to skip it")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, serve(TERMDEMO_MOST_STREAMS=args.clients) as url:
         clients = [connect(url) for _ in range(args.clients)]
-        if args.rounds:
-            compare_with_python(clients[0], Path(folder), args.rounds)
         return 0 if load(clients, url.process.pid, args.requests, Path(folder)) else 1
 
 

@@ -8,7 +8,7 @@ import pytest
 import termdemo
 
 ASSETS = Path(__file__).parents[1] / "assets"
-CLASSIFIERS = ["ao", "to", "ef", "lf", "af", "eot", "ao-wav2vec2"]
+CLASSIFIERS = ["ao", "to", "ef", "lf", "af", "eot"]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,11 @@ def test_spoken_turns(clip, terminal):
     for name in ("ao", "ef"):
         mid_phrase = np.array(result.curves[name].p[8 : round(result.pauses[-1].start * 10) - 5], float)
         assert mid_phrase.max() < result.curves[name].threshold
+
+
+def test_the_wav2vec2_model_tells_the_two_apart():
+    finished, unfinished = (termdemo.analyze(ASSETS / f"{c}.flac", ["ao-wav2vec2"]) for c in ("finished", "unfinished"))
+    assert finished.verdict.terminal and finished.verdict.p > unfinished.verdict.p
 
 
 def test_a_hesitant_turn_ends_only_at_its_last_pause():

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,10 @@ class Converter:
                 frame.sample_rate = rate
             chunk = self.resample(frames)
         return np.concatenate([*pieces, chunk], axis=1)
+
+    def convert_all(self, chunks: Iterator[tuple[int, np.ndarray]]) -> Iterator[np.ndarray]:
+        yield from starmap(self.convert, chunks)
+        yield from self.flush()
 
     def flush(self) -> list[np.ndarray]:
         return [self.resample([None] * len(self.resamplers))] if self.resamplers else []
@@ -190,10 +195,12 @@ def load_audio(source: Source, mix: bool = True, most_seconds: float = math.inf)
         name = "The audio"
         rate, array = unpack(source, name)
         chunks = ((rate, array[:, at : at + rate]) for at in range(0, max(1, array.shape[1]), max(1, rate)))
-    converter, pieces, length = Converter(name, mix), [], 0
-    for chunk in chunks:
-        pieces.append(converter.convert(*chunk))
-        length += pieces[-1].shape[1]
+    # One buffer that grows in place: joining pieces would need twice the memory.
+    interleaved, length = bytearray(), 0
+    for piece in Converter(name, mix).convert_all(chunks):
+        interleaved += piece.T.tobytes()
+        length += piece.shape[1]
         if length > most_seconds * SAMPLE_RATE:
             raise too_long(name, most_seconds)
-    return Audio(np.concatenate(pieces + converter.flush(), axis=1), name, tuple(notes))
+    channels = np.frombuffer(interleaved, "f4").reshape(length, len(piece)).T
+    return Audio(np.ascontiguousarray(channels), name, tuple(notes))

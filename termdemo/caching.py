@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from termdemo.memory import release_free_memory
+
 T = TypeVar("T")
 
 _loaded: dict[Hashable, Any] = {}
@@ -15,4 +17,5 @@ def load_once(key: Hashable, load: Callable[[], T]) -> T:
         with _loading:
             if key not in _loaded:
                 _loaded[key] = load()
+                release_free_memory()  # The weights as they were stored, and the copies made on the way.
     return _loaded[key]

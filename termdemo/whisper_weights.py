@@ -64,7 +64,7 @@ def fill(module: nn.Module, source: str, part: str, last_norm: str) -> Any:
             for old, new in {**RENAMES, "layer_norm": last_norm}.items():
                 name = name.replace(old, new)
             if found:
-                weights[name] = file.get_tensor(key).float()
+                weights[name] = file.get_tensor(key).to(torch.float32, copy=True)  # A view would keep the file mapped.
     module.load_state_dict(weights, assign=True)
     return module.requires_grad_(False).eval()
 

@@ -1,8 +1,5 @@
-"""How a long-lived process shares out its cores and keeps its memory flat."""
+"""How a long-lived process shares out its cores."""
 
-import ctypes
-import gc
-import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -11,7 +8,6 @@ import torch
 
 T = TypeVar("T")
 
-M_ARENA_MAX = -8  # From glibc's malloc.h.
 SHARE_OF_SHORT_WORK = 4  # A text or a live step takes a quarter of the cores, and at least one.
 
 
@@ -30,15 +26,3 @@ class RecordingThread(ThreadPoolExecutor):
     def in_turns(self, steps: Iterator[T]) -> Iterator[T]:
         """Each step waits behind one step of every other recording, so a short clip overtakes a long one."""
         return iter(lambda: self.submit(next, steps, None).result(), None)
-
-
-def use_one_heap() -> None:
-    """glibc would give each thread a heap of its own, which stays at its own peak."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-
-
-def release_free_memory() -> None:
-    gc.collect()  # Gradio never closes a request that is cancelled before its first output: it lingers in a cycle.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -1,5 +1,6 @@
 """The page and the API, put together and served."""
 
+import gc
 import os
 import signal
 import time
@@ -12,11 +13,11 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from termdemo.errors import InputError
+from termdemo.memory import release_free_memory, use_one_heap
 from termdemo.web.api import add_api
 from termdemo.web.api_streams import ClientStreams
 from termdemo.web.guard import Guard
 from termdemo.web.page import build_page, launch_options
-from termdemo.web.resources import release_free_memory, use_one_heap
 from termdemo.web.service import Service
 from termdemo.web.settings import ServerSettings
 from termdemo.web.storage import Storage, private_storage
@@ -47,6 +48,7 @@ def serve(settings: ServerSettings) -> None:
             streams.close_idle()
             storage.delete_old_files()
             storage.forget_old_sessions(blocks.app.state_holder)
+            gc.collect()  # Gradio leaves a request that is cancelled before its first output open, in a cycle.
             release_free_memory()
 
 

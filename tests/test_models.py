@@ -1,11 +1,16 @@
 """The shipped weights do what users expect of them."""
 
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import termdemo
+from termdemo.training.dialogues import generate
 
 ASSETS = Path(__file__).parents[1] / "assets"
 CLASSIFIERS = ["ao", "to", "ef", "lf", "af", "eot"]
@@ -55,3 +60,11 @@ def test_a_hesitant_turn_ends_only_at_its_last_pause():
 def test_the_interruption_in_the_dialogue_is_found():
     changes = termdemo.analyze(ASSETS / "dialogue.flac", speakers=ASSETS / "dialogue.rttm").changes
     assert [change.kind for change in changes] == ["smooth", "smooth", "interruption", "smooth", "smooth"]
+
+
+def test_a_long_texts_scores_stay_near_those_of_fp32():
+    text = " ".join(utterance.text for talk in generate(12, seed=1) for utterance in talk.utterances)
+    command = [sys.executable, "-m", "termdemo", "text", text, "--json"]
+    plain = json.loads(subprocess.check_output(command, env=os.environ | {"TERMDEMO_PRECISION": "fp32"}))
+    ours = [word.p for word in termdemo.analyze_text(text).scores["eot"].words]
+    assert len(ours) > 200 and ours == pytest.approx([word["p"] for word in plain["scores"]["eot"]["words"]], abs=0.02)

@@ -34,7 +34,9 @@ class LanguageModelEncoder:
         head = model.get_output_embeddings().weight
         # Only differences from the end token's logit count, and bf16 rounds these far less than the logits themselves.
         self.head = FastLinear(head - head[self.end_token or 0])
-        self.body = accelerate(model.base_model)
+        # These cause most of bf16's error, which would otherwise move some scores by 0.03.
+        last = model.config.num_hidden_layers - 1
+        self.body = accelerate(model.base_model, exact=rf"\.({last - 1}|{last})\.|[qk]_proj")
         for layer in self.body.modules():
             if isinstance(layer, FastLinear):  # Rotations and attention stay in fp32, and need one type.
                 layer.register_forward_hook(lambda _layer, _inputs, output: output.float())

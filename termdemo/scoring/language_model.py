@@ -31,10 +31,8 @@ class LanguageModelEncoder:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.tokenizer, self.width = tokenizer, model.config.hidden_size
         self.end_token = tokenizer.get_vocab().get(END_OF_TURN)
-        head = model.get_output_embeddings().weight
-        # Only differences from the end token's logit count, and bf16 rounds these far less than the logits themselves.
-        self.head = FastLinear(head - head[self.end_token or 0])
-        # These cause most of bf16's error, which would otherwise move some scores by 0.03.
+        # The head and these layers stay in fp32. They cause most of bf16's error, which moves some scores by 0.03.
+        self.head = model.get_output_embeddings().requires_grad_(False).to(best_device())
         last = model.config.num_hidden_layers - 1
         self.body = accelerate(model.base_model, exact=rf"\.({last - 1}|{last})\.|[qk]_proj")
         for layer in self.body.modules():

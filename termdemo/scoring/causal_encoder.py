@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, gelu, layer_norm, pad
+from torch.nn.functional import gelu, layer_norm, pad
 from whisper.audio import HOP_LENGTH, N_FFT, mel_filters
 
 from termdemo.audio import STEP_SAMPLES
@@ -37,6 +37,20 @@ def step_mask(new_frames: int, past_frames: int, device: torch.device) -> Tensor
     return torch.where((age >= 0) & (age <= PAST_STEPS), 0.0, -torch.inf)
 
 
+class FrameConvolution(nn.Module):
+    """A convolution over [batch, frame, channel] as a linear layer, which is much quicker on one step's few frames."""
+
+    def __init__(self, convolution: nn.Conv1d) -> None:
+        super().__init__()
+        (self.span,), (self.stride,) = convolution.kernel_size, convolution.stride
+        self.linear = nn.Linear(convolution.in_channels * self.span, convolution.out_channels, device="meta")
+        self.linear.load_state_dict({"weight": convolution.weight.flatten(1), "bias": convolution.bias}, assign=True)
+        self.requires_grad_(False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.linear(x.unfold(1, self.span, self.stride).flatten(2))
+
+
 class CausalEncoder(nn.Module):
     """Positions run on from the recording's start and wrap at 30 s, so nothing is ever computed twice."""
 
@@ -44,6 +58,7 @@ class CausalEncoder(nn.Module):
         super().__init__()
         self.whisper = whisper_encoder
         self.width = 2 * len(POOLS) * whisper_encoder.conv1.out_channels
+        self.convolutions = nn.ModuleList(map(FrameConvolution, (whisper_encoder.conv1, whisper_encoder.conv2)))
         self.window = nn.Buffer(torch.hann_window(N_FFT), persistent=False)
         self.filters = nn.Buffer(mel_filters("cpu", whisper_encoder.conv1.in_channels).clone(), persistent=False)
 
@@ -52,11 +67,11 @@ class CausalEncoder(nn.Module):
         with torch.autocast(samples.device.type, enabled=False):
             spectrum = torch.fft.rfft(samples.unfold(1, N_FFT, HOP_LENGTH) * self.window)
             power = spectrum.real.square() + spectrum.imag.square()
-            x = ((self.filters @ power.mT).clamp(min=MEL_FLOOR).log10() + 4) / 4
-        for convolution in (self.whisper.conv1, self.whisper.conv2):
-            x = gelu(conv1d(x, convolution.weight, convolution.bias, convolution.stride))
+            x = ((power @ self.filters.T).clamp(min=MEL_FLOOR).log10() + 4) / 4
+        for convolution in self.convolutions:
+            x = gelu(convolution(x))
         positions = self.whisper.positional_embedding
-        return (x.mT + positions[(first_frame + torch.arange(x.shape[2])) % len(positions)]).contiguous()
+        return x + positions[(first_frame + torch.arange(x.shape[1])) % len(positions)]
 
     def states(self, samples: Tensor, past: Past, causal: bool = True) -> tuple[Tensor, Past]:
         """[batch, sample] to [batch, step, 2 * width]: each step's mean state in the middle and the last layer."""

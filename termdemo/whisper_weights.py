@@ -110,8 +110,10 @@ def feed_forward(block: Any, x: Tensor) -> Tensor:
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+    if mask is not None:  # CUDA takes a mask of another type without complaint, and gives wrong results.
+        mask = mask.to(query.dtype)
     if query.dtype == torch.float32 or query.is_cuda:
         return nn.functional.scaled_dot_product_attention(query, key, value, mask)
     # On a processor, the fused kernel is slower in bf16 than two plain products.
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    return (scores if mask is None else scores + mask.to(scores.dtype)).softmax(-1) @ value
+    return (scores if mask is None else scores + mask).softmax(-1) @ value

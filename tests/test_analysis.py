@@ -10,6 +10,7 @@ from termdemo.analysis import analyze_in_stages, judge_endings
 from termdemo.audio import SAMPLE_RATE, load_audio
 from termdemo.catalogue import locate
 from termdemo.formats.turns import Turn, read_turns
+from termdemo.hardware import best_device
 from termdemo.level import Leveller, whole_steps
 from termdemo.options import Options
 from termdemo.scoring.checkpoint import load_model
@@ -61,7 +62,7 @@ def test_the_fast_encoder_is_within_two_points_of_one_plain_pass(speech):
     config, model = read_config(locate("ao"), "ao"), load_model("ao")
     plain = tuned_whisper_encoder(
         config.audio_encoder, locate("ao") / AUDIO_TUNING_FILE if config.audio_tuned else None
-    )
+    ).to(best_device())
     samples = torch.from_numpy(Leveller().level(whole_steps(speech[: 14 * SAMPLE_RATE])))
     expected = model.probabilities(model.audio_parts(plain.encode(samples, None, torch.arange(140))[0])).numpy()
     fast = curve(speech[: 14 * SAMPLE_RATE])

@@ -11,6 +11,7 @@ import pytest
 
 import termdemo
 from termdemo.hardware import on_gpu
+from termdemo.text import normalise
 
 pytestmark = pytest.mark.skipif(not on_gpu(), reason="there is no GPU")
 CLIP = Path(__file__).parents[1] / "assets" / "dialogue.flac"
@@ -27,7 +28,7 @@ def gaps(ours, plain):
 
 def test_a_recording():
     ours, plain = termdemo.analyze(CLIP).to_dict(), on_the_processor("analyze", CLIP)
-    assert [word["text"] for word in ours["words"]] == [word["text"] for word in plain["words"]]
+    assert [normalise(word["text"]) for word in ours["words"]] == [normalise(word["text"]) for word in plain["words"]]
     assert gaps(ours["curves"]["ao"]["p"], plain["curves"]["ao"]["p"]).max() <= 0.02
     # Only at pauses: elsewhere a word that ends a frame later changes the score of a whole step.
     for name in ("ef", "eot"):

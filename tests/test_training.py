@@ -10,6 +10,7 @@ import transformers
 
 import termdemo
 from termdemo.cli import main
+from termdemo.hardware import best_device
 from termdemo.scoring.prompt import end_of_turn_logit, tokenise
 from termdemo.training import encoder, features
 from termdemo.training.adapter import batch_logits, pack
@@ -161,7 +162,8 @@ def test_packed_rows_score_as_their_passages_alone(work, monkeypatch):
 
 def test_frozen_layers_pass_on_the_plain_gradient(monkeypatch):
     monkeypatch.setenv("TERMDEMO_PRECISION", "fp32")
-    layer, x = torch.nn.Linear(8, 5).requires_grad_(False), torch.randn(2, 3, 8, requires_grad=True)
+    layer = torch.nn.Linear(8, 5, device=best_device()).requires_grad_(False)
+    x = torch.randn(2, 3, 8, device=best_device(), requires_grad=True)
     (plain,) = torch.autograd.grad(layer(x).square().sum(), x)
     accelerate_frozen(layer)
     assert torch.allclose(torch.autograd.grad(layer(x).square().sum(), x)[0], plain, atol=1e-5)

@@ -88,6 +88,8 @@ def read_model(name: str, folder: Path) -> Model:
         raise ModelError(f"Model {name} needs its pretrained encoder: {error}") from error
     except (OSError, SafetensorError, RuntimeError, ValueError, KeyError, AttributeError, ImportError) as error:
         cause = " ".join(str(error).split())[:160]
+        if isinstance(error, ImportError):
+            raise ModelError(f"Model {name} needs a library that is missing or broken ({cause}).") from error
         raise ModelError(
             f"Model {name} is cut short or of another architecture ({cause}). Copy or download it again."
         ) from error

@@ -48,7 +48,9 @@ def load_pretrained(auto_class: str, source: str, **options: Any) -> Any:
     folder = fetch(source)
     if not any(folder.glob("*.safetensors")):  # The paper's encoders are older than that format.
         folder = fetch(source, (*SAFE_FILES, "pytorch_model.bin"))
-    return getattr(transformers, auto_class).from_pretrained(folder, trust_remote_code=False, **options)
+    # By default, transformers would download compiled kernels from the Hub and run them.
+    options |= {"trust_remote_code": False, "use_kernels": False}
+    return getattr(transformers, auto_class).from_pretrained(folder, **options)
 
 
 def tuned_whisper_encoder(source: str, tuning: Path | None) -> CausalEncoder:

@@ -31,18 +31,18 @@ class LanguageModelEncoder:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.tokenizer, self.width = tokenizer, model.config.hidden_size
         self.end_token = tokenizer.get_vocab().get(END_OF_TURN)
-        # The head and these layers stay in fp32. They cause most of bf16's error, which moves some scores by 0.03.
+        self.opening = opening_tokens(tokenizer)
+        cache: Any = DynamicCache()
+        with torch.inference_mode():  # While all is in fp32: every later token attends to these.
+            model.base_model(torch.tensor([self.opening]), cache=cache)
+        self.opening_cache = [(layer.keys.to(best_device()), layer.values.to(best_device())) for layer in cache.layers]
+        # The head and these layers stay in fp32. In bf16 they would move some scores by 0.03.
         self.head = model.get_output_embeddings().requires_grad_(False).to(best_device())
         last = model.config.num_hidden_layers - 1
-        self.body = accelerate(model.base_model, exact=rf"\.({last - 1}|{last})\.|[qk]_proj")
+        self.body = accelerate(model.base_model, exact=rf"\.(0|1|2|{last - 1}|{last})\.|[qkv]_proj")
         for layer in self.body.modules():
             if isinstance(layer, FastLinear):  # Rotations and attention stay in fp32, and need one type.
                 layer.register_forward_hook(lambda _layer, _inputs, output: output.float())
-        self.opening = opening_tokens(tokenizer)
-        cache: Any = DynamicCache()
-        with torch.inference_mode():
-            self.body(torch.tensor([self.opening], device=best_device()), cache=cache)
-        self.opening_cache = [(layer.keys, layer.values) for layer in cache.layers]
 
     def windows(self, passages: Passages) -> Iterator[Window]:
         """Long text is cut from its end, so that the last word has the published 512 tokens before it."""

@@ -97,7 +97,6 @@ class Analysis:
 
 def analyze_in_stages(source: Source, options: Options, partial_results: bool = True) -> Iterator[Progress]:
     """The last item has the whole result. Stop iterating to cancel."""
-    yield Progress("Decoding", 0.0)
     analysis = Analysis(source, options)
     yield from analysis.run(partial_results)
     yield Progress("Done", 1.0, analysis.result())

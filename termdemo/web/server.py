@@ -48,7 +48,7 @@ def serve(settings: ServerSettings) -> None:
             streams.close_idle()
             storage.delete_old_files()
             storage.forget_old_sessions(blocks.app.state_holder)
-            gc.collect()  # Gradio leaves a request that is cancelled before its first output open, in a cycle.
+            gc.collect()  # What Gradio leaves of a cancelled request lies in a cycle.
             release_free_memory()
 
 

@@ -65,6 +65,8 @@ class Service:
             self.check_length(context or "", "context")
             options = Options(models, language, transcript, speakers, context, threshold, self.settings.most_seconds)
             self.prepare(options.chosen_models)  # Here, so that a download holds up no other recording.
+            # Gradio never closes a request that is cancelled before its first output, so nothing is held until then.
+            yield Progress("Decoding", 0.0)
             self.recordings["at_work"] += 1
             try:
                 yield from self.stages(Path(path), options)

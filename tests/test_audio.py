@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -118,6 +122,26 @@ def test_the_limit_on_length(speech):
     for source in (ASSETS / "hesitant.flac", (SAMPLE_RATE, speech)):
         with pytest.raises(InputError, match="longer than the limit"):
             load_audio(source, most_seconds=3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_days_of_silence_that_declare_no_length_are_refused_in_little_memory(tmp_path):
+    with av.open(path := tmp_path / "days.mka", "w", "matroska", container_options={"live": "1"}) as file:
+        stream = file.add_stream("flac", 8000, {"frame_size": "64000"}, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 64_000), "i2"), "s16", "mono")
+        frame.sample_rate = 8000
+        eight_seconds = bytes(stream.encode(frame)[0])
+        for second in range(0, 2 * 86_400, 8):
+            packet = av.Packet(eight_seconds)
+            packet.stream, packet.time_base, packet.pts = stream, Fraction(1), second
+            file.mux(packet)
+    with av.open(path) as file:
+        assert path.stat().st_size < 1e6 and not file.duration
+    capped = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))"
+    load = f"from termdemo.audio import load_audio; load_audio({str(path)!r}, most_seconds=7200)"
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # Each thread's buffer would count.
+    run = subprocess.run([sys.executable, "-c", f"{capped}; {load}"], capture_output=True, text=True, env=env)
+    assert "days.mka is longer than the limit of 120 minutes" in run.stderr
 
 
 @pytest.mark.parametrize("seed", range(3))

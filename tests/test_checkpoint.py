@@ -2,11 +2,15 @@ import json
 import shutil
 
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
 
 from termdemo.catalogue import locate
 from termdemo.errors import InputError, ModelError
+from termdemo.scoring import checkpoint
 from termdemo.scoring.checkpoint import load_model
+from termdemo.scoring.config import CHAT_MODEL
+from termdemo.scoring.encoders import load_pretrained
 
 
 def edit_config(folder, **changes):
@@ -57,3 +61,23 @@ def test_unknown_names_and_bad_settings(monkeypatch):
     monkeypatch.setenv("TERMDEMO_MODELS", "org/repo")
     with pytest.raises(InputError, match="NAME=SOURCE"):
         load_model("ao")
+
+
+def test_loading_asks_for_no_kernels_from_the_hub():
+    assert load_pretrained("AutoModel", CHAT_MODEL).use_kernels is False
+
+
+def test_a_missing_library_is_not_blamed_on_the_checkpoint(monkeypatch):
+    def load_encoders(*_):
+        raise ImportError("No module named 'sacremoses'")
+
+    monkeypatch.setattr(checkpoint, "load_encoders", load_encoders)
+    with pytest.raises(ModelError, match="ao needs a library .*sacremoses"):
+        checkpoint.read_model("ao", locate("ao"))
+
+
+def test_scoring_in_pieces_changes_nothing(monkeypatch):
+    model, parts = load_model("ef"), torch.randn(2, 50, 128, generator=torch.Generator().manual_seed(0))
+    whole = model.probabilities(*parts)
+    monkeypatch.setattr(checkpoint, "POINTS_AT_ONCE", 7)
+    torch.testing.assert_close(model.probabilities(*parts), whole)

@@ -18,6 +18,8 @@ from termdemo.scoring.config import AUDIO_TUNING_FILE, CLASSIFIER_FILE, Config, 
 from termdemo.scoring.encoders import AudioEncoder, TextEncoder, load_audio_encoder, load_text_encoder
 from termdemo.scoring.prompt import END_OF_TURN, Passages
 
+POINTS_AT_ONCE = 4096  # The hidden layers of two hours at once would take 0.3 GB.
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -55,8 +57,11 @@ class Model:
     @torch.inference_mode()
     def probabilities(self, *parts: Tensor) -> Tensor:
         """The audio part, then the text part, of those that it has: [point, part] to [point]."""
-        joined = torch.cat(parts, -1)
-        return (self.classifier.fuse(joined.to(best_device())).cpu() if self.classifier else joined[:, 0]).sigmoid()
+        if not self.classifier:
+            return parts[0][:, 0].sigmoid()
+        pieces = zip(*(part.split(POINTS_AT_ONCE) for part in parts), strict=True)
+        logits = [self.classifier.fuse(torch.cat(piece, -1).to(best_device())) for piece in pieces]
+        return torch.cat(logits).cpu().sigmoid()
 
     def score_words(self, passages: Passages) -> Tensor:
         return self.probabilities(self.text_parts(self.text_encoder.encode(passages)))

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Programs that some tests drive. Debian's packages have the same names.
 MISSING = $(strip $(foreach program,chromium git praat,$(if $(shell command -v $(program)),,$(program))))
@@ -16,7 +16,7 @@ test: .venv/ready-to-test programs
 
 .venv/ready-to-test: EXTRAS := [dev]
 .venv/ready-to-run .venv/ready-to-test: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "$(PYTHON) is not on PATH. Install it, or run: make PYTHON=python3.12"; false; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable '.$(EXTRAS)'
 	touch .venv/ready-to-run $@

@@ -2,17 +2,15 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from termdemo.memory import release_free_memory
-
-T = TypeVar("T")
 
 _loaded: dict[Hashable, Any] = {}
 _loading = threading.RLock()  # One for all: transformers changes torch's global state while it loads.
 
 
-def load_once(key: Hashable, load: Callable[[], T]) -> T:
+def load_once[T](key: Hashable, load: Callable[[], T]) -> T:
     if key not in _loaded:
         with _loading:
             if key not in _loaded:

@@ -12,7 +12,7 @@ import termdemo
 from termdemo.cli import main
 from termdemo.hardware import best_device
 from termdemo.scoring.prompt import end_of_turn_logit, tokenise
-from termdemo.training import encoder, features
+from termdemo.training import encoder, features, prefetch
 from termdemo.training.adapter import batch_logits, pack
 from termdemo.training.corpus import Conversation, Corpus, Utterance
 from termdemo.training.dialogues import generate
@@ -175,3 +175,11 @@ def test_spliced_rows_are_seeded_and_hold_both_labels(work):
     assert np.array_equal(rows[0].samples, splicer.row((0, 0)).samples)
     assert all(np.isfinite(row.samples).all() and (row.weight[row.judged] == 1).all() for row in rows)
     assert 0.2 < np.concatenate([row.terminal[row.judged] for row in rows]).mean() < 0.8
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("numbers", [range(0), range(3, 9)])
+def test_rows_made_ahead_for_a_gpu_come_in_order(monkeypatch, numbers):
+    monkeypatch.setattr(prefetch, "on_gpu", lambda: True)
+    # A lambda cannot be pickled, so the workers must share it with this process.
+    assert list(prefetch.prefetched(lambda number: number**2, numbers)) == [number**2 for number in numbers]

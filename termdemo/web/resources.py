@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
 
 SHARE_OF_SHORT_WORK = 4  # A text or a live step takes a quarter of the cores, and at least one.
 
@@ -23,6 +20,6 @@ class RecordingThread(ThreadPoolExecutor):
         cores = self.submit(torch.get_num_threads).result()
         torch.set_num_threads(max(1, cores // SHARE_OF_SHORT_WORK))
 
-    def in_turns(self, steps: Iterator[T]) -> Iterator[T]:
+    def in_turns[T](self, steps: Iterator[T]) -> Iterator[T]:
         """Each step waits behind one step of every other recording, so a short clip overtakes a long one."""
         return iter(lambda: self.submit(next, steps, None).result(), None)

@@ -139,6 +139,7 @@ def test_two_visitors_get_their_own_in_forms_that_browsers_cannot_play(visit, tm
         upload(page, file)
     for page, file in zip(pages, files, strict=True):
         wait_for_result(page)
+        wait_for_curves(page, ["ao"])
         expect(page.locator("#result .td-verdict aside b")).to_have_text(file.name)
         page.wait_for_function("document.querySelector('#result audio').duration > 0")
         with av.open(file) as sound:
@@ -158,14 +159,17 @@ def test_bad_input_is_named_and_markup_stays_text(visit, tmp_path):
     upload(page, notes)
     expect(page.get_by_text("notes.mp3 cannot be read")).to_be_visible()
     expect(page.locator(".td-working")).to_be_hidden()
+    expect(page.locator("#result")).to_be_hidden()
 
     upload(page, shutil.copy(ASSETS / "dialogue.flac", tmp_path / "<img src=x>.flac"))
     wait_for_result(page)
+    expect(page.locator("#changes")).to_be_hidden()
     with (speakers := tmp_path / "turns.csv").open("w") as file:
         csv.writer(file).writerows([("speaker", "start", "end"), (MARKUP, 0, 5), ("Bo", 5, 9)])
     upload(page, speakers, "#speakers")
     expect(page.locator("#result .annotation")).to_have_text([MARKUP, "Bo"])
     expect(page.locator("#changes")).to_contain_text(MARKUP)
+    expect(page.locator("#changes")).to_be_visible()
 
     page.get_by_role("tab", name="Text").click()
     page.locator("#text textarea").fill(MARKUP)

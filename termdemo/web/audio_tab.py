@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -38,9 +39,9 @@ RECORD_BUTTON = '<button class="td-microphone" aria-pressed="false">Record</butt
 RECORD_SCRIPT = 'new TermRecorder(element, "#recording input[type=file]")'
 VIEWER_SCRIPT = """
 const plot = new TermPlot(element), player = new TermPlayer(plot, element.closest(".td-listen"));
-const show = () => props.figure && plot.show(JSON.parse(props.figure), JSON.parse(props.layer));
+const show = () => props.value && props.layer && plot.show(JSON.parse(props.value), JSON.parse(props.layer));
 const load = () => player.load(props.sound);
-watch(["figure", "layer"], show), watch("sound", load), show(), load();
+watch(["value", "layer"], show), watch("sound", load), show(), load();
 """
 SAVE_SCRIPT = "(file) => Object.assign(document.createElement('a'), {href: file.url, download: file.orig_name}).click()"
 
@@ -54,6 +55,12 @@ class Visit:
     result: AudioResult | None = None
     begun: bool = False
     stopped: bool = False  # Not left to Gradio's `cancels`, which can overtake the next run and cancel that.
+    layer: str = ""
+    sound: str = ""
+
+    def viewer_update(self) -> dict[str, Any]:
+        """Always both, as Gradio replaces an HTML component's own props all at once. The figure is its value."""
+        return gr.update(layer=self.layer, sound=self.sound)
 
 
 def gone() -> gr.Error:
@@ -94,13 +101,13 @@ class AudioTab:
 
     def lay_out_results(self) -> None:
         self.welcome = html(f'<div class="td-card">{WELCOME}</div>')
-        with gr.Column(visible=False, elem_id="result", elem_classes="td-listen") as self.results:
+        with gr.Column(elem_id="result", elem_classes="td-listen"):
             with gr.Column(elem_classes="td-card"):
                 self.verdict = html()
-                self.viewer = scripted(VIEWER.read_text("utf-8"), VIEWER_SCRIPT, figure="", layer="", sound="")
+                self.viewer = scripted(VIEWER.read_text("utf-8"), VIEWER_SCRIPT, layer="", sound="")
                 html(markup.hint(f"Click the plot, a word or a time to listen from there. {markup.KEY}"))
                 self.thresholds = Thresholds(self.service.models)
-            with gr.Row(visible=False, equal_height=True) as self.speakers:
+            with gr.Row(equal_height=True, elem_id="turns"):
                 with card("Speaker changes", "changes", scale=3, only="Only interruptions"):
                     self.changes = html()
                 with card("Who interrupts whom", "interrupters"):
@@ -121,8 +128,8 @@ class AudioTab:
 
         options = [self.models, self.language, self.transcribed, self.speaker_file, self.channels, self.context]
         state = [self.visit, self.thresholds.chosen]
-        frame = [self.welcome, self.working, self.progress, self.results, self.viewer]
-        outputs = list(dict.fromkeys([*frame, *judged, self.speakers, *self.thresholds.sliders.values()]))
+        frame = [self.welcome, self.working, self.progress, self.verdict, self.viewer]
+        outputs = list(dict.fromkeys([*frame, *judged, *self.thresholds.sliders.values()]))
         ways_in = [
             (self.upload.upload, self.choose_upload, [self.upload]),
             (self.again.click, self.choose_again, []),
@@ -151,8 +158,8 @@ class AudioTab:
             self.working: gr.update(visible=bool(recording)),
             self.welcome: gr.update(visible=not recording),
             self.progress: markup.progress("Waiting", 0),
-            self.results: gr.update(visible=False),
-            self.viewer: gr.update(sound=""),
+            self.verdict: "",
+            self.viewer: gr.update(value="", layer="", sound=""),
         }
 
     def choose_upload(self, last: Visit, path: str | None) -> Updates:
@@ -200,8 +207,8 @@ class AudioTab:
             yield shown | {self.progress: markup.progress(step.stage, step.fraction)}
             if first:
                 with visitor_errors():
-                    sound = file_url(write_playable(visit.recording))
-                yield gr.skip() if visit.stopped else {self.viewer: gr.update(sound=sound)}
+                    visit.sound = file_url(write_playable(visit.recording))
+                yield gr.skip() if visit.stopped else {self.viewer: visit.viewer_update()}
         # Gradio sends the last item twice, so it must not be one that could undo something newer.
         stopped, visit.stopped = visit.stopped, True
         yield gr.skip() if stopped else {self.working: gr.update(visible=False)}
@@ -209,20 +216,20 @@ class AudioTab:
     def show(self, visit: Visit, result: AudioResult, chosen: dict[str, float]) -> Updates:
         visit.result = result
         updates = self.judge_again(visit, chosen)
-        updates[self.viewer]["figure"] = to_json(audio_figure(result))
-        updates |= self.thresholds.show({name: curve.threshold for name, curve in result.curves.items()}, chosen)
-        return updates | {self.results: gr.update(visible=True), self.speakers: gr.update(visible=bool(result.turns))}
+        updates[self.viewer]["value"] = to_json(audio_figure(result))
+        return updates | self.thresholds.show({name: curve.threshold for name, curve in result.curves.items()}, chosen)
 
     def judge_again(self, visit: Visit, chosen: dict[str, float]) -> Updates:
         if not (visit.recording and visit.result):
             raise gone()
         result = with_thresholds(visit.result, chosen)
+        visit.layer = to_json(verdict_layer(result))
         return {
             self.verdict: markup.audio_verdict(result, visit.recording.name),
-            self.viewer: gr.update(layer=to_json(verdict_layer(result))),
+            self.viewer: visit.viewer_update(),
             self.transcript: markup.transcript(result),
             self.pauses: markup.pause_table(result),
-            self.changes: markup.change_table(result),
+            self.changes: markup.change_table(result) if result.turns else "",
             self.interrupters: markup.interrupters(result),
         }
 

@@ -41,13 +41,13 @@ class TextTab:
                 gr.Button(label, size="sm").click(partial(str, example), None, text, **AT_ONCE)
         with gr.Column(elem_id="text-result", elem_classes="td-card"):
             self.verdict = html(NO_WORDS)
-            with gr.Column(visible=False) as self.details:
+            with gr.Column(elem_id="text-details"):
                 self.viewer = scripted(VIEWER.read_text("utf-8"), VIEWER_SCRIPT, figure="")
                 self.shaded = html()
                 self.thresholds = Thresholds(service.text_models)
         models = model_menu(service.text_models, TEXT_MODELS)
 
-        judged = [self.verdict, self.viewer, self.shaded, self.details]
+        judged = [self.verdict, self.viewer, self.shaded]
         self.thresholds.on_move(self.judge, self.scores, judged)
         inputs = [text, models, self.thresholds.chosen]
         outputs = [self.scores, *judged, *self.thresholds.sliders.values()]
@@ -64,7 +64,7 @@ class TextTab:
 
     def judge(self, own: Scores, chosen: dict[str, float]) -> Updates:
         if not own:
-            return {self.verdict: NO_WORDS, self.details: gr.update(visible=False)}
+            return {self.verdict: NO_WORDS, self.shaded: ""}
         scores = {}
         for model, score in own.items():
             threshold = chosen.get(model, score["threshold"])
@@ -73,5 +73,4 @@ class TextTab:
             self.verdict: markup.text_verdict(scores),
             self.viewer: gr.update(figure=to_json(text_figure(scores))),
             self.shaded: markup.shaded_words(scores),
-            self.details: gr.update(visible=True),
         }

@@ -1,6 +1,7 @@
 """An app with a login, tight limits and a missing model."""
 
 import base64
+import json
 import socket
 import wave
 from pathlib import Path
@@ -170,6 +171,16 @@ def test_others_are_served_during_long_recordings_until_the_queue_is_full(strict
         job.cancel()
     wait_until(lambda: health(strict)["recordings"]["at_work"] == 0)
     assert health(strict)["recordings"]["completed"] == completed + 1
+
+
+def test_outputs_are_sent_whole_as_the_page_would_apply_diffs_in_place(client, web):
+    (endpoint,) = (each["id"] for each in client.config["dependencies"] if each["api_name"] == "analyze_audio")
+    data = [file_data(upload(web, CLIP)), ["ao"], None, False, None, None, None]
+    web.post("/queue/join", json={"data": data, "fn_index": endpoint, "session_hash": "whole"})
+    lines = web.get("/queue/data", params={"session_hash": "whole"}).text.splitlines()
+    messages = [json.loads(line.removeprefix("data:")) for line in lines if line]
+    _, *later = (message["output"]["data"][0] for message in messages if message["msg"] == "process_generating")
+    assert later and all([edit[:2] for edit in edits] == [["replace", []]] for edits in later)
 
 
 def test_an_abandoned_request_stops(strict, web, long_recording):

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import gradio as gr
+import gradio.utils
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -61,6 +62,8 @@ def launch(blocks: gr.Blocks, service: Service, storage: Storage) -> str:
     blocks.queue(api_open=False, max_size=settings.most_waiting)
     # Gradio polls its queue 1,000 times a second, each time taking a core and the GIL from the models.
     blocks._queue.sleep_when_free, blocks._queue.progress_update_sleep_when_free = 0.01, 0.1
+    # Gradio's page applies each output's diff to the last in place, which loses one that it has not drawn yet.
+    gradio.utils.diff = lambda old, new: [["replace", [], new]]
     try:
         _, url, _ = blocks.launch(
             server_name=settings.host or None,

@@ -19,6 +19,8 @@ from termdemo.errors import ModelError
 # No code and no pickles are ever fetched.
 SAFE_FILES = ("*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "README.md")
 UNUSED_FOLDERS = ("onnx/*", "openvino/*", "runs/*")
+# Some set it very high to mean "no limit", but the client's transport overflows past 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 def fetch(source: str, files: Sequence[str] = SAFE_FILES) -> Path:

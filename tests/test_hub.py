@@ -2,6 +2,9 @@
 
 # ruff: noqa: F811 (the imported fixture)
 
+import os
+import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -123,3 +126,10 @@ def test_a_broken_update_leaves_the_old_version_for_offline_use(hub, no_pause_be
         fetch("org/mine")
     hub.stop()
     assert weights_of("org/mine") == b"first"
+
+
+def test_a_timeout_of_years_means_no_limit(hub, tmp_path):
+    hub.add("org/base", BASE)
+    env = {"HF_HUB_ETAG_TIMEOUT": str(10**9), "HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_CACHE": str(tmp_path)}
+    code = "from termdemo.hub import fetch; print((fetch('org/base') / 'config.json').read_text())"
+    assert b"llama" in subprocess.check_output([sys.executable, "-c", code], env=os.environ | env)

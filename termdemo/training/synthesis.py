@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
+from termdemo.hub import fetch
 from termdemo.text import SENTENCE_ENDS, readable_words
 from termdemo.training.corpus import UNKNOWN_GROUP, Conversation, Corpus, Utterance, write_conversations
 
@@ -28,8 +28,9 @@ MOST_WORDS = 9  # Only the ending carries the label, and synthesis is paid by th
 def load_voice(name: str) -> Any:
     from piper import PiperVoice
 
-    model, config = (hf_hub_download("rhasspy/piper-voices", VOICES[name] + end) for end in (".onnx", ".onnx.json"))
-    return PiperVoice.load(model, config)
+    model, config = (VOICES[name] + end for end in (".onnx", ".onnx.json"))
+    folder = fetch("rhasspy/piper-voices", [model, config])
+    return PiperVoice.load(folder / model, folder / config)
 
 
 def endings(corpus: Corpus, rng: random.Random) -> Iterator[tuple[str, bool]]:
